@@ -1,0 +1,1 @@
+"""Compiled physics over flat arrays, and the packing of a model into them."""

@@ -1,0 +1,34 @@
+"""The errors Brachia raises on purpose. Each message is one short statement of the cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_NAMES_LISTED = 12
+
+
+class BrachiaError(Exception):
+    """Base of every error that Brachia raises on purpose."""
+
+
+class InputError(BrachiaError, ValueError):
+    """A file, model or argument cannot be used as given. The command line exits with 2."""
+
+
+class AnalysisError(BrachiaError):
+    """The input was usable but the job failed. The command line exits with 1."""
+
+
+def listed(names: Iterable[str]) -> str:
+    """Names for a message: separated by commas, and cut short when there are many."""
+    names = list(names)
+    rest = len(names) - _MOST_NAMES_LISTED
+    shown = ", ".join(names[:_MOST_NAMES_LISTED]) or "none"
+    return f"{shown} and {rest} more" if rest > 0 else shown
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among `known`. It lists them, the nearest first."""
+    known = list(known)
+    nearest = get_close_matches(name, known)
+    ordered = nearest + [other for other in known if other not in nearest]
+    return InputError(f"there is no {kind} {name!r}; choose from: {listed(ordered)}")

@@ -1,0 +1,124 @@
+"""Everything but muscles that pushes on the skeleton.
+
+A force on a coordinate is in N·m or N, and works against that coordinate's speed.
+"""
+
+from dataclasses import dataclass
+from math import inf
+
+from brachia.model.frames import ORIGIN, Frame, Vec3
+from brachia.model.functions import Function
+from brachia.model.muscles import Muscle
+from brachia.model.paths import Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class Actuator:
+    """An ideal source of force: its control times `optimal_force`."""
+
+    name: str
+    optimal_force: float = 1.0
+    min_control: float = -inf
+    max_control: float = inf
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoordinateActuator(Actuator):
+    coordinate: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PointActuator(Actuator):
+    """Pushes on `body`. The point and direction are in its frame unless marked as global."""
+
+    body: str
+    point: Vec3 = ORIGIN
+    direction: Vec3 = (1.0, 0.0, 0.0)
+    point_is_global: bool = False
+    direction_is_global: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TorqueActuator(Actuator):
+    """Turns the first body about `axis`, and the second the other way."""
+
+    bodies: tuple[str, str]
+    axis: Vec3 = (0.0, 0.0, 1.0)
+    axis_is_global: bool = True
+    """Otherwise it is in the first body's frame."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathActuator(Actuator):
+    path: Path
+
+
+@dataclass(frozen=True, kw_only=True)
+class CoordinateSpring:
+    """``−stiffness · (q − rest) − viscosity · speed``."""
+
+    name: str
+    coordinate: str
+    stiffness: float = 0.0
+    rest: float = 0.0
+    viscosity: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimitForce:
+    """A spring and damper that fade in over `transition` beyond each limit. Angles in radians."""
+
+    name: str
+    coordinate: str
+    lower_limit: float
+    upper_limit: float
+    lower_stiffness: float
+    upper_stiffness: float
+    damping: float
+    transition: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathSpring:
+    """Pulls with ``stiffness · stretch · (1 + dissipation · lengthening speed)``."""
+
+    name: str
+    path: Path
+    resting_length: float
+    stiffness: float
+    dissipation: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bushing:
+    """Linear springs and dampers on the second frame's x-y-z angles and position in the first."""
+
+    name: str
+    frames: tuple[Frame, Frame]
+    rotational_stiffness: Vec3 = ORIGIN
+    translational_stiffness: Vec3 = ORIGIN
+    rotational_damping: Vec3 = ORIGIN
+    translational_damping: Vec3 = ORIGIN
+
+
+TimeVector = tuple[Function, Function, Function]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExternalLoad:
+    """A force and torque on `body` that are functions of time, such as a push on the hand."""
+
+    name: str
+    body: str
+    force: TimeVector
+    point: TimeVector
+    torque: TimeVector
+    force_frame: str
+    """The body, or the ground, in whose axes the force and torque are given."""
+    point_frame: str
+    """The body, or the ground, in whose frame the point is given."""
+    time_range: tuple[float, float] = (-inf, inf)
+    """The times for which the load is known."""
+
+
+Force = Muscle | Actuator | CoordinateSpring | LimitForce | PathSpring | Bushing | ExternalLoad

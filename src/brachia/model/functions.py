@@ -1,0 +1,65 @@
+"""Functions that shape joints, couplers, moving points, loads and muscle curves."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: float
+
+
+@dataclass(frozen=True)
+class Linear:
+    """``intercept + Σ slopes[i] · x[i]``: the one function that takes several arguments."""
+
+    slopes: tuple[float, ...] = (1.0,)
+    intercept: float = 0.0
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """Coefficients run from the highest power down."""
+
+    coefficients: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class PiecewiseLinear:
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class SimmSpline:
+    """SIMM's cubic spline, which older files call ``NaturalCubicSpline``."""
+
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class GcvSpline:
+    """Woltring's natural spline, of odd degree. With no error variance it interpolates."""
+
+    x: tuple[float, ...]
+    y: tuple[float, ...]
+    degree: int = 5
+    error_variance: float = 0.0
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    function: "Function"
+    scale: float
+
+
+Function = Constant | Linear | Polynomial | PiecewiseLinear | SimmSpline | GcvSpline | Multiplier
+
+
+@dataclass(frozen=True)
+class MultivariatePolynomial:
+    """All terms up to total degree `order`, the last argument's power changing fastest."""
+
+    coefficients: tuple[float, ...]
+    dimension: int
+    order: int

@@ -1,0 +1,113 @@
+"""Bodies, the joints between them, and the constraints that tie them further."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Literal
+
+from brachia.model.frames import ORIGIN, Frame, Vec3
+from brachia.model.functions import Function
+
+
+@dataclass(frozen=True)
+class Body:
+    name: str
+    mass: float = 0.0
+    mass_center: Vec3 = ORIGIN
+    inertia: tuple[float, float, float, float, float, float] = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    """xx, yy, zz, xy, xz, yz about the mass centre, in the body's axes (kg·m²)."""
+    mesh_scale: Vec3 = (1.0, 1.0, 1.0)
+    """How much the body has been scaled since its file was read; its meshes follow on saving."""
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    name: str
+    default_value: float = 0.0
+    default_speed: float = 0.0
+    range: tuple[float, float] = (-inf, inf)
+    clamped: bool = False
+    """The range bounds inverse kinematics. It never bounds a simulation."""
+    locked: bool = False
+    prescribed: Function | None = None
+    """The coordinate's value as a function of time, if it is not free to move."""
+    is_angle: bool = True
+    """Whether files that are in degrees hold this coordinate in degrees."""
+
+
+@dataclass(frozen=True)
+class TransformAxis:
+    """A turn about, or a slide along, `axis` by ``function(*coordinates)``."""
+
+    axis: Vec3
+    function: Function
+    coordinates: tuple[str, ...] = ()
+
+
+JointKind = Literal[
+    "Custom",
+    "Weld",
+    "Pin",
+    "Slider",
+    "Universal",
+    "Gimbal",
+    "Ball",
+    "Planar",
+    "Free",
+    "Ellipsoid",
+    "Scapulothoracic",
+]
+
+
+@dataclass(frozen=True)
+class Joint:
+    """Moves `child` relative to `parent`, as OpenSim's joint of the same kind does.
+
+    The child may be the side nearer the ground, which makes a reversed joint.
+    """
+
+    name: str
+    kind: JointKind
+    parent: Frame
+    child: Frame
+    coordinates: tuple[Coordinate, ...] = ()
+    rotations: tuple[TransformAxis, ...] = ()
+    """Custom: body-fixed turns, in order."""
+    translations: tuple[TransformAxis, ...] = ()
+    """Custom: slides along axes of the parent frame."""
+    radii: Vec3 = ORIGIN
+    """Ellipsoid and Scapulothoracic: the surface's radii."""
+    winging_origin: tuple[float, float] = (0.0, 0.0)
+    winging_direction: float = 0.0
+    """Scapulothoracic: the winging axis, in the plane tangent to the thorax."""
+    owner: str = "/jointset"
+    """The path of the component that holds the joint, which starts its states' names."""
+
+
+@dataclass(frozen=True)
+class CouplerConstraint:
+    """``dependent = function(*independent)``."""
+
+    name: str
+    dependent: str
+    independent: tuple[str, ...]
+    function: Function
+
+
+@dataclass(frozen=True)
+class PointConstraint:
+    """Holds two points together."""
+
+    name: str
+    frames: tuple[Frame, Frame]
+    locations: tuple[Vec3, Vec3]
+
+
+@dataclass(frozen=True)
+class WeldConstraint:
+    """Holds two frames together."""
+
+    name: str
+    frames: tuple[Frame, Frame]
+
+
+Constraint = CouplerConstraint | PointConstraint | WeldConstraint

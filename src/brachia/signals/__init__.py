@@ -1,0 +1,1 @@
+"""Tables and marker recordings, and what is done to them as signals."""

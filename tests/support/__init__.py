@@ -1,0 +1,1 @@
+"""What the tests share: real data, the OpenSim oracle, tolerances and generated models."""
