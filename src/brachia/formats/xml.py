@@ -1,0 +1,60 @@
+"""XML files, read safely. Entities are never expanded and nothing is ever fetched."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+from lxml import etree
+
+from brachia.errors import InputError
+
+Element = etree._Element
+
+MOST_BYTES = 100_000_000
+MOST_DEPTH = 100
+
+# What OpenSim's own parser lets pass: anything inside a comment, a declaration that is not
+# at the very start, an ampersand on its own and control characters.
+_COMMENT_OR_DECLARATION = re.compile(
+    r"(<!\[CDATA\[.*?(?:]]>|\Z))|<!--.*?(?:-->|\Z)|<\?xml[^>]*>?", re.S
+)
+_BARE_AMPERSAND = re.compile(r"&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[0-9a-fA-F]+);)")
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_TOO_DEEP = etree.XPath("boolean(" + "/*" * (MOST_DEPTH + 1) + ")")
+
+
+def parse_xml(path: str | PathLike[str]) -> Element:
+    """The root element of the file at `path`, without comments."""
+    try:
+        if Path(path).stat().st_size > MOST_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes for XML")
+        with Path(path).open("rb") as file:
+            return parse_xml_bytes(file.read(MOST_BYTES), str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def parse_xml_bytes(data: bytes, source: str) -> Element:
+    """The root element of the XML in `data`. Messages call it `source`."""
+    # Files that say they are UTF-8 often are not, in credits and comments written on Windows.
+    text = data.decode("utf-8-sig", errors="replace")
+    text = _COMMENT_OR_DECLARATION.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    if "<!ENTITY" in text:
+        raise InputError(f"{source} declares XML entities, which Brachia never expands")
+    text = _CONTROL_CHARACTER.sub(" ", _BARE_AMPERSAND.sub("&amp;", text))
+    parser = etree.XMLParser(
+        resolve_entities=False, no_network=True, remove_blank_text=True, remove_pis=True
+    )
+    try:
+        root = etree.fromstring(text.encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"{source} is not valid XML: {error.msg}") from error
+    if _TOO_DEEP(root):
+        raise InputError(f"{source} nests elements deeper than the limit of {MOST_DEPTH}")
+    return root
+
+
+def xml_bytes(root: Element) -> bytes:
+    """`root` as an indented UTF-8 document."""
+    etree.indent(root, "\t")
+    return b'<?xml version="1.0" encoding="UTF-8" ?>\n' + etree.tostring(root, encoding="utf-8")
