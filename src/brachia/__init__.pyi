@@ -1,6 +1,10 @@
 from .errors import AnalysisError as AnalysisError
 from .errors import BrachiaError as BrachiaError
 from .errors import InputError as InputError
+from .formats.recordings import read_markers as read_markers
+from .formats.recordings import read_table as read_table
 from .model import Model as Model
+from .signals.markers import Markers as Markers
+from .signals.table import Table as Table
 
 __version__: str

@@ -1,0 +1,164 @@
+"""Text files of numbers under a header, however a program or a spreadsheet saved them.
+
+This is the one place that deals with delimiters, line ends, titles, padding and empty rows. The
+formats say only what the header means.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from brachia import progress
+from brachia.arrays import Floats
+from brachia.errors import InputError
+from brachia.formats import limits
+from brachia.formats.numbers import NumberParser, as_array, cells, number
+
+_UNIT = r"(?: ?[(\[][^)\]]{0,20}[)\]]|[ _](?:s|ms|sec|seconds))?"
+TIME = re.compile(rf"(?:times?|t|time[ _]?stamps?){_UNIT}", re.IGNORECASE)
+FRAME = re.compile(r"(?:frames?|samples?)(?:[ _]?(?:#|no\.?|number))?", re.IGNORECASE)
+"""What the columns of times and of frame numbers are called."""
+
+_LEADS_TO_DATA = re.compile(
+    rf'(?:^|[\s,;"#])(?:{TIME.pattern}|{FRAME.pattern}|marker_names|endheader)(?:$|[\s,;"])',
+    re.IGNORECASE,
+)
+_STARTS_WITH_NUMBER = re.compile(r'[\s,;"]*(?:[-+−]?[.,]?\d|nan\b)', re.IGNORECASE)
+_PADDING = ' \t\n,;"'
+_BLOCK = 1 << 16  # characters; its rows and their Python numbers stay in the processor's cache
+_MOST_CELLS_PER_BYTE = 16  # short rows are padded, which must not turn a small file into gigabytes
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A header and the numbers under it."""
+
+    lines: list[str]
+    """The header's lines that hold anything."""
+    delimiter: str | None
+    numbers: Floats
+    """[row, column], as wide as the widest row; NaN in an empty cell."""
+    cut_off: bool
+    """Whether the file ends in the middle of a line."""
+
+    def cells(self, row: int) -> list[str]:
+        """The cells of a header line, without empty ones at its end."""
+        line = self.lines[row]
+        found = cells(
+            line, next((mark for mark in (self.delimiter, "\t") if mark and mark in line), None)
+        )
+        while found and not found[-1]:
+            found.pop()
+        return found
+
+    def row_of(self, pattern: str) -> int | None:
+        """The last header line that starts with this regular expression, in any letter case."""
+        start = re.compile(rf'[\s,;"]*(?:{pattern})', re.IGNORECASE)
+        return next(
+            (row for row in range(len(self.lines))[::-1] if start.match(self.lines[row])), None
+        )
+
+    def columns(self, width: int) -> Floats:
+        """The numbers, padded or trimmed to `width` columns. No number is dropped."""
+        rows, held = self.numbers.shape
+        if held > width and not np.isnan(self.numbers[:, width:]).all():
+            raise InputError(f"the header accounts for {width} columns, but the rows hold {held}")
+        if held >= width:
+            return self.numbers[:, :width]
+        if width - held > held:
+            limits.check_limit(rows * width, limits.MOST_VALUES // 50, "empty cells")
+        return _widened(self.numbers, width)
+
+    def compare_rows(self, claim: str | None, notes: list[str]) -> None:
+        """Note a wrong count of rows, which is common, but refuse a file that was cut short."""
+        claimed, rows = number(claim or ""), len(self.numbers)
+        if claimed is None or claimed == rows:
+            return
+        mismatch = f"the header gives {claimed:,.0f} rows, but the file holds {rows:,}"
+        if claimed > max(100 * rows, 10_000) or (claimed > rows + 1 and self.cut_off):
+            raise InputError(f"{mismatch}; it seems to be cut short")
+        notes.append(mismatch)
+
+
+def read_sheet(path: Path) -> Sheet:
+    """Split a text file into its header and its numbers."""
+    size = limits.checked_size(path)
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines, first_row, line_number = _read_header(file)
+        delimiter = _delimiter(lines, first_row)
+        parser = NumberParser(delimiter, line_number)
+        most_values = min(limits.MOST_VALUES, max(_MOST_CELLS_PER_BYTE * size, 1_000_000))
+        arrays, count, width, done = [], 0, 0, 0
+        for block in _blocks(file, first_row):
+            rows = parser.parse(block)
+            count += len(rows)
+            width = max(width, max(map(len, rows), default=0))
+            limits.check_limit(count, limits.MOST_FRAMES, "rows")
+            limits.check_limit(width, limits.MOST_COLUMNS, "columns")
+            limits.check_limit(count * width, most_values, "cells")
+            arrays.append(as_array(rows, width))
+            done += len(block)
+            if size > 100 * _BLOCK:
+                progress.report(f"reading {path.name}", done / size)
+    numbers = np.concatenate([_widened(array, width) for array in arrays])
+    if np.isinf(numbers).any():
+        raise InputError(f"row {np.isinf(numbers).any(axis=1).argmax() + 1} has an infinite number")
+    cut_off = not block.endswith("\n") and bool(rows) and len(rows[-1]) < width
+    return Sheet(lines, delimiter, numbers, cut_off)
+
+
+def _read_header(file: TextIO) -> tuple[list[str], str, int]:
+    """The header's lines, then the first row of numbers and its line number."""
+    lines: list[str] = []
+    columns_named = False
+    for line_number in range(1, limits.MOST_HEADER_LINES + 1):
+        line = _rest_of_line(file)
+        if not line:
+            break
+        if "\0" in line:
+            raise InputError("this is not UTF-8 text; save it as UTF-8")
+        if columns_named and _is_numbers(line):
+            return lines, line, line_number
+        if line.strip(_PADDING):
+            lines.append(line.rstrip("\n"))
+            columns_named = columns_named or bool(_LEADS_TO_DATA.search(line))
+    if columns_named:
+        raise InputError("there are no rows of numbers under the header")
+    raise InputError("there is no header that names a time or frame column")
+
+
+def _is_numbers(line: str) -> bool:
+    """True also of a row with a slip in it, which must be refused and not taken for a title."""
+    return bool(_STARTS_WITH_NUMBER.match(line)) and "//" not in line
+
+
+def _delimiter(lines: list[str], first_row: str) -> str | None:
+    for mark in "\t;":
+        if mark in first_row:
+            return mark
+    # Between spaces, commas can be decimal marks; then the header has none.
+    return "," if "," in first_row and "," in lines[-1] else None
+
+
+def _blocks(file: TextIO, first_row: str) -> Iterator[str]:
+    block = first_row + file.read(_BLOCK)
+    while block:
+        yield block + _rest_of_line(file)
+        block = file.read(_BLOCK)
+
+
+def _rest_of_line(file: TextIO) -> str:
+    line = file.readline(limits.LONGEST_LINE + 1)
+    if len(line) > limits.LONGEST_LINE:
+        raise InputError(f"a line is longer than the limit of {limits.LONGEST_LINE:,} characters")
+    return line
+
+
+def _widened(array: Floats, width: int) -> Floats:
+    if array.shape[1] == width:
+        return array
+    return np.pad(array, ((0, 0), (0, width - array.shape[1])), constant_values=np.nan)

@@ -1,0 +1,147 @@
+"""Rows of numbers to and from text, a block at a time.
+
+A block of rows is nearly a JSON array, and orjson converts those exactly and several times faster
+than NumPy does. Only a block that JSON cannot spell is read cell by cell.
+"""
+
+import csv
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import BinaryIO
+
+import numpy as np
+import orjson
+
+from brachia.arrays import Floats
+from brachia.errors import InputError
+
+Rows = Sequence[Sequence[float | None]]
+
+_VALUES_PER_BLOCK = 50_000
+_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "1.#qnan", "-1.#ind"}
+_NUMERALS = "0123456789+-.e \nna"
+
+
+def number(cell: str) -> float | None:
+    """The number in a header's cell, with a decimal point or comma, or None."""
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return None
+    return value if np.isfinite(value) else None
+
+
+class NumberParser:
+    """Reads the successive blocks of one file. A delimiter of None is any run of spaces."""
+
+    def __init__(self, delimiter: str | None, first_line: int) -> None:
+        self._delimiter = delimiter
+        self._line = first_line
+        self._decimal_marks: set[str] = set()
+
+    def parse(self, block: str) -> Rows:
+        """The rows that hold anything, without their empty last cells."""
+        text = self._with_tabs(block)
+        text = self._with_decimal_points(text)
+        try:
+            rows = _parse_json(text)
+        except orjson.JSONDecodeError:
+            rows = list(self._parse_cells(text))
+        self._line += len(rows) - 1
+        return [row for row in rows if row]
+
+    def _with_tabs(self, block: str) -> str:
+        if self._delimiter is None:
+            return "\n".join("\t".join(line.split()) for line in block.split("\n"))
+        if '"' in block:
+            return "\n".join("\t".join(cells(line, self._delimiter)) for line in block.split("\n"))
+        return block.replace(self._delimiter, "\t")
+
+    def _with_decimal_points(self, text: str) -> str:
+        self._decimal_marks.update(mark for mark in ".," if mark in text)
+        if len(self._decimal_marks) > 1:
+            line = self._line + text.count("\n", 0, max(text.find("."), text.find(",")))
+            raise InputError(
+                f"line {line}: the numbers use both points and commas; "
+                "save them with one decimal mark and no thousands separator"
+            )
+        return text.replace(",", ".")
+
+    def _parse_cells(self, text: str) -> Iterator[list[float]]:
+        for line, row in enumerate(text.replace("−", "-").split("\n"), self._line):
+            row = row.rstrip()
+            yield [_parse_cell(cell, line) for cell in row.split("\t")] if row else []
+
+
+def cells(line: str, delimiter: str | None) -> list[str]:
+    """The cells of one line, without the quotes and padding that a spreadsheet adds."""
+    if delimiter is None:
+        return [cell.strip('"') for cell in line.split()]
+    try:
+        row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error as error:
+        raise InputError(f"a line cannot be split into cells: {error}") from None
+    return [cell.strip() for cell in row]
+
+
+# Whatever is not part of a number becomes "?", which JSON refuses.
+_TO_JSON = bytes(
+    ord("," if letter == "\t" else letter if letter in _NUMERALS else "?")
+    for letter in (chr(code).lower() for code in range(256))
+)
+
+
+def _parse_json(text: str) -> Rows:
+    lines = text.encode().translate(_TO_JSON).split(b"\n")
+    array = b"[[%b]]" % b"],[".join([line.rstrip(b", ") for line in lines])
+    if b"n" in array:
+        array = array.replace(b"nan", b"null")
+    try:
+        rows: Rows = orjson.loads(array)
+    except orjson.JSONDecodeError:
+        array = array.replace(b",,", b",null,").replace(b",,", b",null,")
+        rows = orjson.loads(array.replace(b"[,", b"[null,"))
+    return rows
+
+
+def _parse_cell(cell: str, line: int) -> float:
+    try:
+        if "_" not in cell:  # Python alone reads 1_000 as a number
+            return float(cell)
+    except ValueError:
+        if cell.strip().lower() in _MISSING:
+            return np.nan
+    raise InputError(f"line {line}: {cell.strip()[:40]!r} is not a number")
+
+
+def as_array(rows: Rows, width: int) -> Floats:
+    """The rows as [row, width], with NaN for what short rows lack."""
+    lengths = list(map(len, rows))
+    flat = np.fromiter(chain.from_iterable(rows), float, sum(lengths))
+    if len(flat) == len(rows) * width:
+        return flat.reshape(len(rows), width)
+    array = np.full((len(rows), width), np.nan)
+    array[np.arange(width) < np.array(lengths)[:, None]] = flat
+    return array
+
+
+def write_rows(
+    file: BinaryIO, columns: Sequence[Floats], delimiter: str, *, numbered: bool = False
+) -> None:
+    """Write columns side by side, in the fewest digits that read back exactly.
+
+    With `numbered`, each row starts with its number, counted from 1.
+    """
+    width = sum(column[:1].size for column in columns)
+    step = max(1, _VALUES_PER_BLOCK // width)
+    for start in range(0, len(columns[0]), step):
+        block = np.column_stack([column[start : start + step] for column in columns])
+        text = orjson.dumps(np.ascontiguousarray(block), option=orjson.OPT_SERIALIZE_NUMPY)
+        if not np.isfinite(block).all():
+            if np.isinf(block).any():
+                raise InputError("infinite values cannot be written")
+            text = text.replace(b"null", b"NaN")
+        lines = text[2:-2].split(b"],[")
+        if numbered:
+            lines = [b"%d,%b" % pair for pair in enumerate(lines, start + 1)]
+        file.write(b"\n".join([*lines, b""]).replace(b",", delimiter.encode()))

@@ -1,0 +1,162 @@
+"""Smooth curves through sampled signals, with their first two derivatives.
+
+The filter and the splines are OpenSim's: a third-order Butterworth run both ways over an odd
+reflection of the record, then natural quintic splines. SciPy's signal and interpolation packages
+take longer to import than a whole analysis takes to run, so this uses an FFT and a banded solve.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachia.arrays import Floats
+from brachia.errors import InputError
+from brachia.signals.timeline import STEP
+
+_ORDER = 3
+_MARGIN = 24  # reflected samples kept at each end; a spline's end effect fades by 0.43 a sample
+_EVEN = 1e-4  # of the interval: time stamps this close to an even grid are taken to lie on it
+_MOST_OVERSAMPLING = 4
+
+# Over an interval of length 1, a quintic is set by its ends: (p0, p0', p0'', p1, p1', p1'').
+# Row k gives the coefficient of s**k.
+_HERMITE = np.array(
+    [
+        [1, 0, 0, 0, 0, 0],
+        [0, 1, 0, 0, 0, 0],
+        [0, 0, 0.5, 0, 0, 0],
+        [-10, -6, -1.5, 10, -4, 0.5],
+        [15, 8, 1.5, -15, 7, -1],
+        [-6, -3, -0.5, 6, -3, 0.5],
+    ]
+)
+_DIFFERENTIATE = np.diag(np.arange(1.0, 6), k=1)
+_BASES = (_HERMITE, _DIFFERENTIATE @ _HERMITE, _DIFFERENTIATE @ _DIFFERENTIATE @ _HERMITE)
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Quintic splines on shared knots, one for each column."""
+
+    knots: Floats
+    """Seconds, [knot]."""
+    derivatives: Floats
+    """Value, first and second derivative at each knot, [knot, 3, column]."""
+
+    def __call__(self, times: ArrayLike, derivative: int = 0) -> Floats:
+        """The value, or the first or second derivative, [time, column]."""
+        return self._evaluate(times, (derivative,))[0]
+
+    def motion(self, times: ArrayLike) -> tuple[Floats, Floats, Floats]:
+        """The value and both derivatives, each [time, column]."""
+        value, first, second = self._evaluate(times, (0, 1, 2))
+        return value, first, second
+
+    def _evaluate(self, times: ArrayLike, orders: tuple[int, ...]) -> list[Floats]:
+        shape = (*np.shape(times), self.derivatives.shape[2])
+        times = np.asarray(times, dtype=float).ravel()
+        interval = self.knots[1:-1].searchsorted(times, side="right")
+        start = self.knots[interval]
+        length = (self.knots[interval + 1] - start)[:, None]
+        ends = self.derivatives[interval[:, None] + (0, 1)].reshape(len(times), 6, shape[-1])
+        powers = np.vander((times - start) / length[:, 0], 6, increasing=True)
+        scales = np.tile(np.vander(length[:, 0], 3, increasing=True), 2)
+        weights = ((powers @ _BASES[order]) * scales / length**order for order in orders)
+        return [(weight[:, None] @ ends).reshape(shape) for weight in weights]
+
+
+def smooth(time: Floats, values: Floats, lowpass: float | None) -> Curves:
+    """Curves through `values[row, column]`, low-passed at `lowpass` Hz unless that is None."""
+    if not np.isfinite(values).all():
+        row = np.argmin(np.isfinite(values).all(axis=1))
+        raise InputError(f"the motion has no value at {time[row]:g} s, so it cannot be smoothed")
+    if lowpass is not None and not lowpass > 0:
+        raise InputError(f"the low-pass cut-off (--lowpass) must be above 0 Hz, not {lowpass:g}")
+    distinct = np.append(time[1:] - time[:-1] > 100 * STEP, True)  # a jump has no derivative
+    if not distinct.all():
+        time, values = time[distinct], values[distinct]
+    if len(time) < 3:
+        return _straight_line(time, values)
+    if lowpass is not None:
+        time, values = _low_passed(time, values, lowpass)
+    return _natural_spline(time, values)
+
+
+def _straight_line(time: Floats, values: Floats) -> Curves:
+    duration = time[-1] - time[0] or 1.0
+    derivatives = np.zeros((2, 3, values.shape[1]))
+    derivatives[:, 0] = values[[0, -1]]
+    derivatives[:, 1] = (values[-1] - values[0]) / duration
+    return Curves(np.array([time[0], time[0] + duration]), derivatives)
+
+
+def _low_passed(time: Floats, values: Floats, cutoff: float) -> tuple[Floats, Floats]:
+    """Evenly spaced, filtered samples, reaching a little past both ends of the record."""
+    nyquist = 0.5 * (len(time) - 1) / (time[-1] - time[0])
+    if cutoff >= nyquist:
+        raise InputError(
+            f"the low-pass cut-off (--lowpass) of {cutoff:g} Hz must be below {nyquist:.4g} Hz, "
+            "half the sampling rate"
+        )
+    values = _evenly_spaced(time, values)
+    count = len(values) - 1
+    interval = (time[-1] - time[0]) / count
+
+    # Less the line through its ends, a record reflected oddly at both ends is periodic. Filtering
+    # it both ways multiplies its spectrum by the filter's squared gain, and leaves the line alone.
+    steps = np.arange(-_MARGIN, count + _MARGIN + 1)
+    line = values[0] + steps[:, None] * ((values[-1] - values[0]) / count)
+    rest = values - line[_MARGIN:-_MARGIN]
+    spectrum = np.fft.rfft(np.concatenate([rest, -rest[-2:0:-1]]), axis=0)
+    warped = np.tan(np.arange(count + 1) * (0.5 * np.pi / count)) / np.tan(
+        np.pi * cutoff * interval
+    )
+    spectrum *= 1 / (1 + warped[:, None] ** (2 * _ORDER))
+    filtered = np.fft.irfft(spectrum, axis=0).take(steps, axis=0, mode="wrap")
+    return time[0] + steps * interval, line + filtered
+
+
+def _evenly_spaced(time: Floats, values: Floats) -> Floats:
+    """The values on an even grid over the same span, fine enough to miss no sample."""
+    duration, count = time[-1] - time[0], len(time) - 1
+    grid = time[0] + np.arange(count + 1) * (duration / count)
+    if np.abs(time - grid).max() < _EVEN * duration / count:
+        return values
+    count = min(round(duration / np.diff(time).min()), _MOST_OVERSAMPLING * count)
+    return _natural_spline(time, values)(np.linspace(time[0], time[-1], count + 1))
+
+
+def _natural_spline(time: Floats, values: Floats) -> Curves:
+    """The curve through the samples with the least squared jerk.
+
+    The unknowns are the first and second derivative at each knot, in turn. The integral of jerk
+    squared is a quadratic in them that couples only neighbouring knots.
+    """
+    from scipy.linalg.lapack import dpbsv
+
+    rate = 1 / (time[1:] - time[:-1])
+    square, cube = rate**2, rate**3
+    bands = np.zeros((len(time), 2, 4))  # [knot, unknown, distance below the diagonal]
+    bands[:-1, 0] = np.array([192 * cube, 36 * square, 168 * cube, -24 * square]).T
+    bands[:-1, 1, :3] = np.array([9 * rate, 24 * square, -3 * rate]).T
+    bands[1:, 0, 0] += 192 * cube
+    bands[1:, 0, 1] -= 36 * square
+    bands[1:, 1, 0] += 9 * rate
+
+    rise = (values[1:] - values[:-1]).T * cube
+    on_first, on_second = 360 * rate * rise, 60 * rise
+    load = np.zeros((values.shape[1], len(time), 2))
+    load[:, :-1, 0] = on_first
+    load[:, :-1, 1] = on_second
+    load[:, 1:, 0] += on_first
+    load[:, 1:, 1] -= on_second
+
+    unknowns = 2 * len(time)
+    _, solution, failed = dpbsv(bands.reshape(-1, 4).T, load.reshape(-1, unknowns).T, lower=1)
+    if failed:
+        raise InputError("the time stamps are too uneven to fit a smooth curve through")
+    derivatives = np.empty((len(time), 3, values.shape[1]))
+    derivatives[:, 0] = values
+    derivatives[:, 1:] = solution.reshape(len(time), 2, values.shape[1])
+    return Curves(time, derivatives)
