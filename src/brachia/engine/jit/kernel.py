@@ -1,0 +1,92 @@
+"""The ``@kernel`` decorator."""
+
+from collections.abc import Callable
+from functools import cached_property, update_wrapper
+from typing import Any, TypeVar, cast, get_type_hints
+
+import numba
+from numba.core import event
+
+from brachia import progress
+from brachia.engine.jit.cache import disk_cache
+from brachia.engine.jit.layout import Struct, array_kind
+from brachia.engine.jit.lowering import numba_type
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+COMPILING = "Compiling the engine (first use only)"
+
+# Fused multiply-add is the only liberty taken with floating point; NaN keeps its meaning.
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+    "_nrt": False,
+}
+
+
+class Kernel:
+    """A function that is compiled on first use, by Python or by another kernel."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        update_wrapper(self, function)
+
+    @cached_property
+    def _annotations(self) -> list[Any]:
+        """Of the arguments, and last of the result."""
+        return list(get_type_hints(self.function, include_extras=True).values())
+
+    @cached_property
+    def _signature(self) -> Any:
+        *arguments, result = map(numba_type, self._annotations)
+        return result(*arguments)
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        """What Numba looks up when another kernel calls this one."""
+        self._callee = numba.njit(self._signature, no_cpython_wrapper=True, **_OPTIONS)(
+            self.function
+        )
+        return numba.typeof(self._callee)
+
+    @cached_property
+    def _entry_point(self) -> Any:
+        self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
+        self._dispatcher._cache = disk_cache(self.function)
+        with event.install_listener("numba:compile", _Announcer()):
+            return self._dispatcher.compile(self._signature)
+
+    @cached_property
+    def _arrays(self) -> list[tuple[int, Any]]:
+        kinds = enumerate(map(array_kind, self._annotations[:-1]))
+        return [(position, kind) for position, kind in kinds if kind]
+
+    def __call__(self, *arguments: Any) -> Any:
+        for position, kind in self._arrays:
+            kind.check(arguments[position])
+        return self._entry_point(
+            *[value.address if isinstance(value, Struct) else value for value in arguments]
+        )
+
+
+class _Announcer(event.Listener):
+    """Reports compilation as progress, when it is not spared by the cache."""
+
+    depth = 0
+
+    def on_start(self, _: Any) -> None:
+        if self.depth == 0:
+            progress.report(COMPILING, 0.0)
+        self.depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            progress.report(COMPILING, 1.0)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function` for the types in its annotations. Call it with positional arguments."""
+    return cast(_Function, Kernel(function))

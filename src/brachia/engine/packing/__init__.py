@@ -1,0 +1,1 @@
+"""Turns a `Model` into the structs that kernels read. No kernel is defined here."""

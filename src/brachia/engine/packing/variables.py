@@ -1,0 +1,99 @@
+"""Expresses a model's coordinates, and functions of them, in the engine's variables."""
+
+from collections.abc import Sequence
+
+from brachia.engine.curves import Curve
+from brachia.engine.packing.curves import curve_value, pack_curve
+from brachia.engine.skeleton import Derived, Scalar
+from brachia.errors import InputError, unknown_name
+from brachia.model import Model
+from brachia.model.functions import Constant, Function, Linear, Multiplier
+from brachia.model.skeleton import CouplerConstraint
+
+
+class Variables:
+    """Collects the derived variables. What is constant or linear needs none."""
+
+    def __init__(self, model: Model, *, constrained: bool) -> None:
+        """Unless `constrained`, locked, prescribed and coupled coordinates are free like the rest."""
+        self._coordinates = {coordinate.name: coordinate for coordinate in model.coordinates}
+        self._couplers = {
+            constraint.dependent: constraint
+            for constraint in model.constraints
+            if isinstance(constraint, CouplerConstraint)
+        }
+        self.free = [
+            index
+            for index, each in enumerate(model.coordinates)
+            if not constrained
+            or not (each.locked or each.prescribed or each.name in self._couplers)
+        ]
+        self.time = Scalar(len(self.free), 1.0, 0.0)
+        self.derived: list[Derived] = []
+        self._known: dict[str, Scalar | None] = {
+            model.coordinate_names[index]: Scalar(variable, 1.0, 0.0)
+            for variable, index in enumerate(self.free)
+        }
+
+    def __len__(self) -> int:
+        return len(self.free) + 1 + len(self.derived)
+
+    def constant(self, value: float) -> Scalar:
+        return Scalar(self.time.variable, 0.0, value)
+
+    def coordinate(self, name: str) -> Scalar:
+        if name not in self._known:
+            self._known[name] = None
+            self._known[name] = self._eliminate(name)
+        scalar = self._known[name]
+        if scalar is None:
+            raise InputError(f"coordinate {name!r} is coupled to itself")
+        return scalar
+
+    def apply(self, function: Function, arguments: Sequence[Scalar]) -> Scalar:
+        match function:
+            case Constant(value):
+                return self.constant(value)
+            case Multiplier(inner, scale):
+                return scaled(self.apply(inner, arguments), scale)
+            case Linear(slopes, intercept):
+                terms = [scaled(*pair) for pair in zip(arguments, slopes, strict=False)]
+                return self._sum([*terms, self.constant(intercept)])
+        return self.apply_curve(pack_curve(function), arguments[0] if arguments else self._sum([]))
+
+    def apply_curve(self, curve: Curve, argument: Scalar) -> Scalar:
+        if not argument.ratio:
+            return self.constant(curve_value(curve, argument.offset))
+        return self._derive([argument], curve)
+
+    def sine(self, terms: Sequence[Scalar]) -> Scalar:
+        """Of the sum of `terms`."""
+        return self._derive(terms, _SAME, is_sine=True)
+
+    def _sum(self, terms: Sequence[Scalar]) -> Scalar:
+        moving = [term for term in terms if term.ratio]
+        if len(moving) > 1:
+            return self._derive(terms, _SAME)
+        only = moving[0] if moving else self.constant(0.0)
+        return only._replace(offset=sum(term.offset for term in terms))
+
+    def _derive(self, terms: Sequence[Scalar], curve: Curve, *, is_sine: bool = False) -> Scalar:
+        self.derived.append(Derived(terms=terms, is_sine=is_sine, curve=curve))
+        return Scalar(len(self) - 1, 1.0, 0.0)
+
+    def _eliminate(self, name: str) -> Scalar:
+        if name not in self._coordinates:
+            raise unknown_name("coordinate", name, self._coordinates)
+        coordinate = self._coordinates[name]
+        if coupler := self._couplers.get(name):
+            return self.apply(coupler.function, list(map(self.coordinate, coupler.independent)))
+        if coordinate.prescribed and not coordinate.locked:
+            return self.apply(coordinate.prescribed, [self.time])
+        return self.constant(coordinate.default_value)
+
+
+_SAME = pack_curve(Linear())
+
+
+def scaled(scalar: Scalar, factor: float) -> Scalar:
+    return Scalar(scalar.variable, scalar.ratio * factor, scalar.offset * factor)
