@@ -30,7 +30,6 @@ _LEADS_TO_DATA = re.compile(
 _STARTS_WITH_NUMBER = re.compile(r'[\s,;"]*(?:[-+−]?[.,]?\d|nan\b)', re.IGNORECASE)
 _PADDING = ' \t\n,;"'
 _BLOCK = 1 << 16  # characters; its rows and their Python numbers stay in the processor's cache
-_MOST_CELLS_PER_BYTE = 16  # short rows are padded, which must not turn a small file into gigabytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +73,9 @@ class Sheet:
         return _widened(self.numbers, width)
 
     def compare_rows(self, claim: str | None, notes: list[str]) -> None:
-        """Note a wrong count of rows, which is common, but refuse a file that was cut short."""
-        claimed, rows = number(claim or ""), len(self.numbers)
-        if claimed is None or claimed == rows:
-            return
-        mismatch = f"the header gives {claimed:,.0f} rows, but the file holds {rows:,}"
-        if claimed > max(100 * rows, 10_000) or (claimed > rows + 1 and self.cut_off):
-            raise InputError(f"{mismatch}; it seems to be cut short")
-        notes.append(mismatch)
+        """Hold the header's count of rows, if it gives one, against the file."""
+        if claimed := number(claim or ""):
+            limits.compare_count(claimed, len(self.numbers), "rows", notes, cut_off=self.cut_off)
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -91,7 +85,6 @@ def read_sheet(path: Path) -> Sheet:
         lines, first_row, line_number = _read_header(file)
         delimiter = _delimiter(lines, first_row)
         parser = NumberParser(delimiter, line_number)
-        most_values = min(limits.MOST_VALUES, max(_MOST_CELLS_PER_BYTE * size, 1_000_000))
         arrays, count, width, done = [], 0, 0, 0
         for block in _blocks(file, first_row):
             rows = parser.parse(block)
@@ -99,7 +92,7 @@ def read_sheet(path: Path) -> Sheet:
             width = max(width, max(map(len, rows), default=0))
             limits.check_limit(count, limits.MOST_FRAMES, "rows")
             limits.check_limit(width, limits.MOST_COLUMNS, "columns")
-            limits.check_limit(count * width, most_values, "cells")
+            limits.check_limit(count * width, limits.most_cells(size), "cells")
             arrays.append(as_array(rows, width))
             done += len(block)
             if size > 100 * _BLOCK:

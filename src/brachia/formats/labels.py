@@ -37,6 +37,11 @@ def split_unit(label: str) -> tuple[str, str]:
     return (match[1], match[2].strip().lower()) if match else (label, "")
 
 
+def named(names: Iterable[str]) -> list[str]:
+    """The names, with a stand-in for each that is blank."""
+    return [name or f"unnamed_{place}" for place, name in enumerate(names, 1)]
+
+
 def distinct(names: Sequence[str], notes: list[str]) -> tuple[str, ...]:
     """The names, with a number added to each that repeats an earlier one."""
     taken, latest, result = set(names), dict[str, int](), []

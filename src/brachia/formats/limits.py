@@ -20,6 +20,20 @@ def check_limit(count: float, limit: int, what: str) -> None:
         raise InputError(f"{count:,.0f} {what} are more than the limit of {limit:,}")
 
 
+def most_cells(size: int) -> int:
+    """How many values a text file of `size` bytes may fill, with its short rows padded."""
+    return min(MOST_VALUES, max(16 * size, 1_000_000))
+
+
+def compare_count(claimed: float, held: int, what: str, notes: list[str], *, cut_off: bool) -> None:
+    """Note a header's wrong count, which is common, but refuse a file that was cut short."""
+    mismatch = f"the header gives {claimed:,.0f} {what}, but the file holds {held:,}"
+    if not held or claimed > max(100 * held, 10_000) or (claimed > held and cut_off):
+        raise InputError(f"{mismatch}; it seems to be cut short")
+    if claimed != held:
+        notes.append(mismatch)
+
+
 def checked_size(path: Path) -> int:
     """The size in bytes of a file that is fit to read: a pipe or device could block for ever."""
     status = path.stat()

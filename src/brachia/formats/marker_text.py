@@ -1,7 +1,6 @@
 """Markers as text: TRC, Qualisys TSV, and tables with x, y and z columns for each marker."""
 
 import re
-from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
@@ -11,22 +10,11 @@ from brachia.errors import InputError
 from brachia.formats import labels, limits
 from brachia.formats.delimited import FRAME, TIME, Sheet
 from brachia.formats.numbers import number, write_rows
+from brachia.formats.points import Points
 from brachia.formats.storage import column_labels, split_time
 from brachia.signals.markers import AXES, Markers
 
 _COMPONENT = re.compile(r"(.+?)[ _.:]?t?([xyz])", re.IGNORECASE)
-
-
-@dataclass(frozen=True, eq=False)
-class Points:
-    """Markers as a file gives them, before their units, names and gaps are put in order."""
-
-    time: Floats
-    names: list[str]
-    positions: Floats
-    units: str
-    up: str
-    notes: list[str]
 
 
 def parse_points(sheet: Sheet) -> Points:

@@ -9,12 +9,15 @@ from typing import BinaryIO, TypeVar
 
 import numpy as np
 
-from brachia.arrays import Bools, Floats
 from brachia.errors import InputError, listed
 from brachia.formats import labels, limits, marker_text, storage
+from brachia.formats.c3d.reading import C3dFile
+from brachia.formats.c3d.writing import write_c3d
 from brachia.formats.delimited import read_sheet
 from brachia.formats.output import whole_file
+from brachia.formats.points import to_markers
 from brachia.signals.markers import Markers
+from brachia.signals.names import parse_renames
 from brachia.signals.table import Table
 
 _Recording = TypeVar("_Recording", Table, Markers)
@@ -24,10 +27,7 @@ def read_table(path: str | PathLike[str]) -> Table:
     """Read a .mot, .sto, CSV or other delimited table, controls XML, or a C3D's analog channels."""
     path = Path(path)
     with _reading(path):
-        sheet = read_sheet(path)
-        if marker_text.is_trc(sheet):
-            raise InputError("this is a file of markers, not a table")
-        return replace(storage.parse_table(sheet), source=path.absolute())
+        return replace(_parse_table(path), source=path.absolute())
 
 
 def read_markers(
@@ -41,57 +41,33 @@ def read_markers(
     """
     path = Path(path)
     with _reading(path):
-        points = marker_text.parse_points(read_sheet(path))
-        limits.check_limit(len(points.names), limits.MOST_MARKERS, "markers")
-        notes, positions = points.notes, points.positions
-        units = units or labels.length_unit(points.units)
-        if units:
-            positions *= labels.metres_per(units)
-        elif require_units:
-            raise InputError("the file states no unit of length; give units (--units mm, cm or m)")
-        names = [name or f"unnamed_{place}" for place, name in enumerate(points.names, 1)]
-        _mark_gaps(positions, names, notes)
-        return Markers(
-            points.time,
-            labels.distinct(names, notes),
-            positions,
-            up=points.up,
-            units=units and labels.length_unit(units),
-            source=path.absolute(),
-            notes=tuple(notes),
-        )
-
-
-def _mark_gaps(positions: Floats, names: list[str], notes: list[str]) -> None:
-    """Put NaN in all three coordinates of each gap, however the file spelled it.
-
-    Some software writes a gap as 0, 0, 0. But a recording can also be centred on one marker, or
-    start from it, so a marker that stays at the origin, or moves off it smoothly, is really there.
-    """
-    x, y, z = positions.transpose(2, 0, 1)
-    missing = np.isnan(x) | np.isnan(y) | np.isnan(z)
-    zero = (x == 0) & (y == 0) & (z == 0)
-    centred = zero.all(axis=0).sum() == 1
-    blanked = []
-    for marker in np.flatnonzero(zero.any(axis=0)):
-        at_origin = zero[:, marker]
-        if centred if at_origin.all() else _passes_origin(positions[:, marker], at_origin):
-            notes.append(f"0, 0, 0 is taken as the true position of {names[marker]}")
+        if path.suffix.lower() == ".c3d":
+            points = C3dFile(path).points()
         else:
-            missing[:, marker] |= at_origin
-            blanked.append(names[marker])
-    if blanked:
-        notes.append(f"0, 0, 0 is taken as a gap in {listed(blanked)}")
-    positions[missing] = np.nan
+            points = marker_text.parse_points(read_sheet(path))
+        return replace(to_markers(points, units, require_units), source=path.absolute())
 
 
-def _passes_origin(track: Floats, at_origin: Bools) -> bool:
-    """Whether the steps to and from the origin are no longer than the marker's other steps."""
-    steps = np.abs(np.diff(track, axis=0)).max(axis=1)
-    seen = ~np.isnan(steps)
-    crossing = steps[seen & (at_origin[1:] != at_origin[:-1])]
-    ordinary = steps[seen & ~at_origin[1:] & ~at_origin[:-1]]
-    return bool(len(crossing) and crossing.max() <= 2 * ordinary.max(initial=0))
+def read_renames(path: str | PathLike[str]) -> dict[str, str]:
+    """Read a map of marker names, with a line such as "RSHO = r_acromion" for each."""
+    path = Path(path)
+    with _reading(path):
+        limits.check_limit(limits.checked_size(path), limits.LONGEST_LINE, "bytes")
+        return parse_renames(path.read_text("utf-8-sig", errors="replace").splitlines())
+
+
+def _parse_table(path: Path) -> Table:
+    match path.suffix.lower():
+        case ".c3d":
+            return C3dFile(path).analog()
+        case ".xml":
+            from brachia.formats.controls import read_controls  # loads lxml
+
+            return read_controls(path)
+    sheet = read_sheet(path)
+    if marker_text.is_trc(sheet):
+        raise InputError("this is a file of markers, not a table")
+    return storage.parse_table(sheet)
 
 
 @contextmanager
@@ -103,7 +79,7 @@ def _reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except InputError as error:
-        if path.name in str(error):
+        if str(error).startswith(str(path)):
             raise
         raise InputError(f"{path}: {error}") from None
 
@@ -116,7 +92,8 @@ def write_table(table: Table, path: Path) -> None:
 
 def write_markers(markers: Markers, path: Path) -> None:
     """Write markers in the format that the path's suffix names."""
-    _write(markers, path, {".trc": marker_text.write_trc, ".csv": marker_text.write_csv})
+    writers = {".trc": marker_text.write_trc, ".csv": marker_text.write_csv, ".c3d": write_c3d}
+    _write(markers, path, writers)
 
 
 def _write(

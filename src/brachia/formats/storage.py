@@ -11,7 +11,7 @@ from brachia.formats import labels, limits
 from brachia.formats.delimited import FRAME, TIME, Sheet
 from brachia.formats.numbers import number, write_rows
 from brachia.signals.table import Table
-from brachia.signals.timeline import STEP
+from brachia.signals.timeline import without_repeats
 
 _IN_DEGREES = re.compile(r"\bindegrees\W{1,9}(\w+)", re.IGNORECASE)
 _ANGLES_ARE = re.compile(r"^\W*angles are in (degrees|radians)", re.IGNORECASE | re.MULTILINE)
@@ -49,7 +49,9 @@ def parse_table(sheet: Sheet) -> Table:
         if (unit := units[column].removesuffix("/s")) in _DEGREES
     }
     in_degrees = _in_degrees(title, set(stated.values()))
-    time, values = _without_repeats(time, values, notes)
+    if repeats := np.count_nonzero(time[1:] == time[:-1]):
+        notes.append(f"the time repeats in {repeats:,} of the rows")
+        time, values = without_repeats(time, values)
     return Table(time, kept, values, in_degrees, frozenset(stated), notes=tuple(notes))
 
 
@@ -115,20 +117,6 @@ def _in_degrees(title: str, stated: set[bool]) -> bool | None:
     if len(stated) > 1:
         raise InputError("the header gives angles in both degrees and radians")
     return next(iter(stated), None)
-
-
-def _without_repeats(time: Floats, values: Floats, notes: list[str]) -> tuple[Floats, Floats]:
-    """Of the rows that share a time keep the last, and the first too where the signal jumps."""
-    repeats = time[1:] == time[:-1]
-    if not repeats.any():
-        return time, values
-    notes.append(f"{repeats.sum():,} rows repeat the time of the row before")
-    first, last = np.flatnonzero(np.append(True, ~repeats)), np.append(~repeats, True)
-    jumps = first[(np.nan_to_num(values[first]) != np.nan_to_num(values[last])).any(axis=1)]
-    time, keep = time.copy(), last.copy()
-    time[jumps] = np.minimum(time[jumps] - STEP, np.nextafter(time[jumps], -np.inf))
-    keep[jumps] = True
-    return time[keep], values[keep]
 
 
 def write_sto(table: Table, file: BinaryIO) -> None:

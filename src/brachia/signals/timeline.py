@@ -54,6 +54,26 @@ def _rounds_to(time: Floats, frame: int, neighbour: int, moment: float) -> bool:
     return bool(abs(time[frame] - moment) <= slack + STEP / 2)
 
 
+def without_repeats(time: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Of the rows that share a time keep the first, and the last too where the signal jumps.
+
+    The first keeps the time and the last follows it by `STEP`, so linear interpolation gives a step.
+    """
+    if not len(time):
+        return time, values
+    distinct = time[1:] != time[:-1]
+    first, last = (
+        np.flatnonzero(np.append(True, distinct)),
+        np.flatnonzero(np.append(distinct, True)),
+    )
+    jumps = last[(np.nan_to_num(values[first]) != np.nan_to_num(values[last])).any(axis=1)]
+    time = time.copy()
+    following = np.append(time, np.inf)[jumps + 1]
+    time[jumps] += np.minimum(STEP, (following - time[jumps]) / 2)
+    kept = np.union1d(first, jumps)
+    return time[kept], values[kept]
+
+
 def columns_of(kind: str, wanted: Iterable[str], names: Sequence[str]) -> list[int]:
     """Where each wanted name stands among `names`."""
     places = {name: place for place, name in enumerate(names)}

@@ -1,0 +1,103 @@
+"""Gaps in marker recordings: short ones are filled, long ones are listed and left empty."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brachia.arrays import Bools, Floats, Ints
+from brachia.signals.markers import Markers
+
+LONGEST_FILLED = 0.1
+"""Seconds. The arm moves at a few hertz, so a cubic bridges this much to about a millimetre."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A run of frames that lack a marker."""
+
+    marker: str
+    start: float
+    """The time of its first frame."""
+    end: float
+    """The time of its last frame."""
+    frames: int
+
+    def __str__(self) -> str:
+        return f"{self.marker} from {self.start:g} to {self.end:g} s"
+
+
+@dataclass(frozen=True, eq=False)
+class Filling:
+    """A recording with its short gaps filled."""
+
+    markers: Markers
+    filled: tuple[Gap, ...]
+    left: tuple[Gap, ...]
+    """The gaps that are too long to fill, or that reach an end of the recording."""
+
+
+def find_gaps(markers: Markers) -> tuple[Gap, ...]:
+    """Every gap, marker by marker."""
+    return _described(markers, *_runs(_missing(markers)))
+
+
+def fill_gaps(markers: Markers, longest: float = LONGEST_FILLED) -> Filling:
+    """Bridge each gap of up to `longest` seconds with a cubic through two frames each side."""
+    missing = _missing(markers)
+    if not missing.any():
+        return Filling(markers, (), ())
+    marker, first, stop = _runs(missing)
+    time = np.concatenate([[-np.inf], markers.time, [np.inf]])
+    # From the last frame seen to the next, less the one interval that holds no gap.
+    duration = (time[stop + 1] - time[first]) * (stop - first) / (stop - first + 1)
+    short = duration <= longest * 1.01  # time stamps are rounded
+    filled = marker[short], first[short], stop[short]
+    return Filling(
+        replace(markers, positions=_bridged(markers, *filled)) if short.any() else markers,
+        _described(markers, *filled),
+        _described(markers, marker[~short], first[~short], stop[~short]),
+    )
+
+
+def _missing(markers: Markers) -> Bools:
+    return np.asarray(np.isnan(markers.positions).any(axis=2))
+
+
+def _runs(missing: Bools) -> tuple[Ints, Ints, Ints]:
+    """Each gap's marker, its first frame, and the frame after its last."""
+    marker, edge = np.nonzero(np.diff(missing.T, prepend=False, append=False))
+    return marker[::2], edge[::2], edge[1::2]
+
+
+def _described(markers: Markers, marker: Ints, first: Ints, stop: Ints) -> tuple[Gap, ...]:
+    names = (markers.names[place] for place in marker)
+    starts, ends = markers.time[first].tolist(), markers.time[stop - 1].tolist()
+    return tuple(map(Gap, names, starts, ends, (stop - first).tolist()))
+
+
+def _bridged(markers: Markers, marker: Ints, first: Ints, stop: Ints) -> Floats:
+    """The positions with these gaps filled. Everything below has a row for each missing point."""
+    lengths = stop - first
+    frame = np.arange(lengths.sum()) + (stop - lengths.cumsum()).repeat(lengths)
+    marker, before, after = (array.repeat(lengths) for array in (marker, first - 1, stop))
+    time, positions = markers.time[:, None], markers.positions.copy()
+
+    def slope(one: Ints, other: Ints) -> Floats:
+        run = np.where((one == other)[:, None], np.nan, time[other] - time[one])
+        return np.asarray((positions[other, marker] - positions[one, marker]) / run)
+
+    def bend(left: Ints, middle: Ints, right: Ints) -> Floats:
+        """Half the acceleration: a second divided difference. NaN where a frame is missing."""
+        return np.asarray((slope(middle, right) - slope(left, middle)) / (time[right] - time[left]))
+
+    # The outer frames lie half a gap away, so that noise is not magnified at high frame rates.
+    reach = (after - before + 1) // 2
+    earlier, later = (before - reach).clip(min=0), (after + reach).clip(max=len(time) - 1)
+    leading, trailing = bend(earlier, before, after), bend(before, after, later)
+    leading = np.nan_to_num(np.where(np.isnan(leading), trailing, leading))
+    trailing = np.where(np.isnan(trailing), leading, trailing)
+    share = (time[frame] - time[earlier]) / (time[later] - time[earlier])
+    since, until = time[frame] - time[before], time[after] - time[frame]
+    line = positions[before, marker] + since * slope(before, after)
+    positions[frame, marker] = line - since * until * (leading + share * (trailing - leading))
+    return positions

@@ -1,0 +1,94 @@
+"""Small synthetic recordings, and files of them in each format."""
+
+import numpy as np
+
+from brachia import Markers, Table
+
+TRC = """\
+PathFileType\t4\t(X/Y/Z)\treach.trc
+DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\tOrigDataRate\tOrigDataStartFrame\tOrigNumFrames
+100\t100\t3\t2\tmm\t100\t1\t3
+Frame#\tTime\tépaule\t\t\twrist\t\t
+\t\tX1\tY1\tZ1\tX2\tY2\tZ2
+
+1\t0.00\t10.5\t1400.25\t-30\t250.5\t1100\t40
+2\t0.01\t11.5\t1401.25\t-31\t\t\t
+3\t0.02\t12.5\t1402.25\t-32\t252.5\t1102\t42
+"""
+
+QUALISYS = """\
+NO_OF_FRAMES\t3
+NO_OF_MARKERS\t2
+FREQUENCY\t100
+TIME_STAMP\t2020-01-31, 12:00:00\t1234.5
+DATA_INCLUDED\t3D
+MARKER_NAMES\tépaule\twrist
+10.5\t1400.25\t-30\t250.5\t1100\t40
+11.5\t1401.25\t-31\t0.000\t0.000\t0.000
+12.5\t1402.25\t-32\t252.5\t1102\t42
+"""
+
+MARKER_CSV = """\
+time,épaule_x (mm),épaule_y (mm),épaule_z (mm),wrist_x (mm),wrist_y (mm),wrist_z (mm)
+0.00,10.5,1400.25,-30,250.5,1100,40
+0.01,11.5,1401.25,-31,,,
+0.02,12.5,1402.25,-32,252.5,1102,42
+"""
+
+MOT = """\
+Coordinates
+version=1
+nRows=3
+nColumns=3
+inDegrees=yes
+endheader
+time\tépaule\telbow
+0.00\t1.5\t-20.25
+0.01\t2.5\t-21.25
+0.02\t3.5\t1200.5
+"""
+
+EXP = """\
+31-1-2020\t// Evaluation date
+100.000\t// Measurement rate
+
+Frame #\tépaule\telbow\t
+0\t1.5\t-20.25\t
+1\t2.5\t-21.25\t
+2\t3.5\t1200.5\t
+"""
+
+
+def controls_xml(**controls):
+    """A ControlSet. Each control is (nodes, extra XML)."""
+    text = ""
+    for name, (nodes, extra) in controls.items():
+        listed = "".join(
+            f"<ControlLinearNode><t>{t}</t><value>{value}</value></ControlLinearNode>\n"
+            for t, value in nodes
+        )
+        text += f'<ControlLinear name="{name}">{extra}<x_nodes>{listed}</x_nodes></ControlLinear>\n'
+    return (
+        '<?xml version="1.0" encoding="UTF-8" ?>\n<OpenSimDocument Version="40000">\n'
+        f"<ControlSet><objects>\n{text}</objects></ControlSet></OpenSimDocument>\n"
+    )
+
+
+def saved(folder, name, text):
+    """Write text to a file exactly as it is, line ends included."""
+    path = folder / name
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return path
+
+
+def swinging_markers(frames=50, count=3, rate=100.0, start=0.0):
+    """Markers on circles of 20 cm, going round once a second."""
+    time = start + np.arange(frames) / rate
+    phase = 2 * np.pi * time[:, None] + np.arange(count)
+    positions = np.stack([0.2 * np.cos(phase), 1 + 0.2 * np.sin(phase), 0.1 + 0 * phase], axis=2)
+    return Markers(time, [f"m{place}" for place in range(count)], positions)
+
+
+def ramp_table(rows=11, rate=10.0, **fields):
+    time = np.arange(rows) / rate
+    return Table(time, ("elbow", "slide"), np.column_stack([2 * time, 1 - time]), **fields)
