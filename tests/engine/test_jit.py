@@ -62,9 +62,10 @@ def test_any_kernel_can_be_called_from_python():
 
 def run_caller(folder, cache):
     program = (
-        "from brachia import progress; import caller\n"
-        "with progress.listening(lambda task, done: done or print('compiling')):\n"
-        "    print(caller.call())"
+        "from brachia import progress; import caller; work = set()\n"
+        "with progress.listening(lambda task, done: done or work.add('compiling')):\n"
+        "    answer = caller.call()\n"
+        "print(*work, answer)"
     )
     path = os.pathsep.join([str(folder), str(Path(brachia.__file__).parents[1])])
     environment = os.environ | {"BRACHIA_CACHE": str(cache), "PYTHONPATH": path}
@@ -73,8 +74,10 @@ def run_caller(folder, cache):
 
 
 def write_kernels(folder, answer):
-    header = "from brachia.engine.jit import kernel\n"
-    (folder / "callee.py").write_text(f"{header}@kernel\ndef answer() -> int: return {answer}")
+    header = "from brachia.engine.jit import kernel, shared_kernel\n"
+    (folder / "callee.py").write_text(
+        f"{header}@shared_kernel\ndef answer() -> int: return {answer}"
+    )
     (folder / "caller.py").write_text(
         f"{header}from callee import answer\n@kernel\ndef call() -> int: return answer()"
     )

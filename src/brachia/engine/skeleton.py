@@ -40,6 +40,7 @@ class Link(Struct):
     """In the parent's frame, before the link's own motion."""
     slides: bool
     drive: Scalar
+    has_inertia: bool
     mass: float
     mass_center: Vec3
     inertia: Mat3

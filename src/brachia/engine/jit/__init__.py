@@ -1,6 +1,7 @@
 """How kernels are compiled: a thin layer over Numba that keeps them short and fast.
 
-A kernel is a plain function under ``@kernel``. Its annotations are its one signature:
+A kernel is a plain function under ``@kernel``, or ``@shared_kernel`` if it is large. It calls other
+kernels by their bare names. Its annotations are its one signature:
 
 - ``float``, ``int``, ``bool``, and tuples and named tuples of them, passed by value;
 - `Linear` subclasses: named tuples with the arithmetic of vectors;
@@ -13,8 +14,8 @@ indexing from zero and slicing of the first axis, and nothing else. Kernels allo
 no references and release the GIL. ``NUMBA_BOUNDSCHECK=1`` checks every index.
 """
 
-from brachia.engine.jit.kernel import kernel
+from brachia.engine.jit.kernel import kernel, shared_kernel
 from brachia.engine.jit.layout import Indices, Matrix, Struct, Tensor, Vector
 from brachia.engine.jit.operators import Linear
 
-__all__ = ["Indices", "Linear", "Matrix", "Struct", "Tensor", "Vector", "kernel"]
+__all__ = ["Indices", "Linear", "Matrix", "Struct", "Tensor", "Vector", "kernel", "shared_kernel"]

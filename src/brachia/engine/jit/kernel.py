@@ -5,12 +5,13 @@ from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
+from llvmlite.binding import add_symbol
 from numba.core import event
 
 from brachia import progress
 from brachia.engine.jit.cache import disk_cache
 from brachia.engine.jit.layout import Struct, array_kind
-from brachia.engine.jit.lowering import numba_type
+from brachia.engine.jit.lowering import external_function, numba_type
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -31,6 +32,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+        self._loaded = False
         update_wrapper(self, function)
 
     @cached_property
@@ -53,10 +55,26 @@ class Kernel:
 
     @cached_property
     def _entry_point(self) -> Any:
+        self._link()
         self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
         self._dispatcher._cache = disk_cache(self.function)
         with event.install_listener("numba:compile", _Announcer()):
             return self._dispatcher.compile(self._signature)
+
+    @cached_property
+    def _callees(self) -> list["Kernel"]:
+        named = map(self.function.__globals__.get, self.function.__code__.co_names)
+        return [callee for callee in named if isinstance(callee, Kernel)]
+
+    def _link(self) -> None:
+        """Load the shared kernels that this one reaches, since cached code calls them by name."""
+        for callee in self._callees:
+            callee._load()
+
+    def _load(self) -> None:
+        if not self._loaded:
+            self._link()
+            self._loaded = True
 
     @cached_property
     def _arrays(self) -> list[tuple[int, Any]]:
@@ -69,6 +87,26 @@ class Kernel:
         return self._entry_point(
             *[value.address if isinstance(value, Struct) else value for value in arguments]
         )
+
+
+class SharedKernel(Kernel):
+    """A kernel that is compiled once for all its callers, which reach it through its symbol."""
+
+    @property
+    def _symbol(self) -> str:
+        return f"{self.function.__module__}.{self.function.__name__}"
+
+    def _load(self) -> None:
+        if not self._loaded:
+            assert self._entry_point
+            (compiled,) = self._dispatcher.overloads.values()
+            address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+            add_symbol(self._symbol, address)
+            self._loaded = True
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        return external_function(self._symbol, self._signature)
 
 
 class _Announcer(event.Listener):
@@ -90,3 +128,9 @@ class _Announcer(event.Listener):
 def kernel(function: _Function) -> _Function:
     """Compile `function` for the types in its annotations. Call it with positional arguments."""
     return cast(_Function, Kernel(function))
+
+
+def shared_kernel(function: _Function) -> _Function:
+    """A `kernel` that is never inlined. Numba optimises a plain one again in every caller, so use
+    this for large ones."""
+    return cast(_Function, SharedKernel(function))

@@ -301,3 +301,23 @@ def _next(context: Any, builder: Any, signature: Any, arguments: Any, result: An
     with builder.if_then(more):
         result.yield_(_content(context, builder, span, _step_into(builder, span, header, index)))
         builder.store(cgutils.increment_index(builder, index), counter)
+
+
+# Calls by symbol.
+
+
+def external_function(symbol: str, signature: Any) -> Any:
+    """The type of a compiled function, with Numba's calling convention, that `symbol` names."""
+
+    @lower_builtin(symbol, *signature.args)
+    def call(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        convention, types_ = context.call_conv, (signature.return_type, signature.args)
+        kind = convention.get_function_type(*types_)
+        function = cgutils.get_or_insert_function(builder.module, kind, symbol)
+        status, result = convention.call_function(builder, function, *types_, arguments)
+        if context.enable_boundscheck:  # kernels raise nothing else
+            with cgutils.if_unlikely(builder, status.is_error):
+                convention.return_status_propagate(builder, status)
+        return result
+
+    return types.Function(templates.make_concrete_template(symbol, symbol, [signature]))

@@ -1,5 +1,7 @@
 """A model's functions as piecewise polynomials."""
 
+from typing import Any
+
 import numpy as np
 
 from brachia.arrays import Floats
@@ -83,7 +85,7 @@ def _natural_pieces(spline: GcvSpline) -> Floats:
     half_order = min((spline.degree + 1) // 2, len(spline.x) // 2)
     degree = 2 * half_order - 1
     free_end = [(order, 0.0) for order in range(half_order, degree)]
-    ends = (free_end, free_end) if free_end else None
+    ends: Any = (free_end, free_end) if free_end else None
     fitted = make_interp_spline(spline.x, spline.y, k=degree, bc_type=ends)
     orders = range(degree, -1, -1)
     return np.column_stack([fitted(spline.x[:-1], order) / factorial(order) for order in orders])

@@ -1,7 +1,7 @@
 """Each kind of joint as a chain of turns and slides."""
 
 from dataclasses import dataclass
-from math import pi
+from math import cos, pi, sin
 
 from brachia.engine.packing.variables import Variables, scaled
 from brachia.engine.skeleton import Scalar
@@ -75,5 +75,19 @@ def _over_ellipsoid(radii: Vec3, q: list[Scalar], variables: Variables) -> list[
 
 
 def _over_thorax(joint: Joint, q: list[Scalar], variables: Variables) -> list[Move]:
-    """Seth, Matias, Veloso and Delp (2016): an ellipsoid joint, and then winging about a pin."""
-    raise NotImplementedError
+    """Seth, Matias, Veloso and Delp (2016): an ellipsoid joint, and then winging about a pin.
+
+    The ellipsoid's frame is turned a right angle about z, so that its angles are abduction,
+    elevation and upward rotation.
+    """
+    a, b, c = joint.radii
+    quarter_turn = [Move(Z, variables.constant(pi / 2))]
+    to_pin = _slides([variables.constant(distance) for distance in joint.winging_origin])
+    pin = Move((-sin(joint.winging_direction), cos(joint.winging_direction), 0.0), q[3])
+    glide = _over_ellipsoid((b, a, c), q, variables)
+    return [*quarter_turn, *glide, *undone(quarter_turn), *to_pin, pin, *undone(to_pin)]
+
+
+def undone(moves: list[Move]) -> list[Move]:
+    """The moves that lead back."""
+    return [Move(move.axis, scaled(move.amount, -1.0), move.slides) for move in reversed(moves)]

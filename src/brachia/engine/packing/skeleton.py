@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from brachia.arrays import Floats
-from brachia.engine.packing.joints import SPEEDS_ARE_ANGULAR_VELOCITY, Move, joint_moves
-from brachia.engine.packing.variables import Variables, scaled
+from brachia.engine.packing.joints import SPEEDS_ARE_ANGULAR_VELOCITY, Move, joint_moves, undone
+from brachia.engine.packing.variables import Variables
 from brachia.engine.skeleton import (
     Coordinate,
     Kinematics,
@@ -98,8 +98,7 @@ class SkeletonBuilder:
     def _add_joint(self, joint: Joint) -> None:
         near, far, moves = joint.parent, joint.child, joint_moves(joint, self.variables)
         if far.body in self._places:
-            near, far = far, near
-            moves = [Move(m.axis, scaled(m.amount, -1.0), m.slides) for m in reversed(moves)]
+            near, far, moves = far, near, undone(moves)
         if far.body in self._places:
             raise InputError(
                 f"joint {joint.name!r} closes a loop; close it with a point or weld constraint"
@@ -179,6 +178,7 @@ def _pack_link(seat: _Seat) -> Link:
         offset=_as_pose(seat.offset),
         slides=seat.move.slides,
         drive=seat.move.amount,
+        has_inertia=bool(mass or inertia.any()),
         mass=mass,
         mass_center=Vec3(*center.tolist()),
         inertia=_as_matrix(inertia - _point_inertia(mass, center)),

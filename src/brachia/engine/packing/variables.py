@@ -15,7 +15,7 @@ class Variables:
     """Collects the derived variables. What is constant or linear needs none."""
 
     def __init__(self, model: Model, *, constrained: bool) -> None:
-        """Unless `constrained`, locked, prescribed and coupled coordinates are free like the rest."""
+        """Unless `constrained`, locked, prescribed and coupled coordinates are free too."""
         self._coordinates = {coordinate.name: coordinate for coordinate in model.coordinates}
         self._couplers = {
             constraint.dependent: constraint

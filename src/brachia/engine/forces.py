@@ -1,0 +1,170 @@
+"""Springs, ideal actuators and external loads."""
+
+from collections.abc import Sequence
+from math import asin, atan2, cos, sin
+
+from brachia.engine.jit import Struct, Vector, kernel, shared_kernel
+from brachia.engine.kinematics import pose_of, transmit
+from brachia.engine.skeleton import Kinematics, Mount, Scalar, Skeleton
+from brachia.engine.spatial import Spatial, force_at, velocity_at
+from brachia.engine.speeds import angle_rates, push_coordinate, speed_of
+from brachia.engine.variables import value_of
+from brachia.engine.vectors import ZERO, Vec3, apply, apply_transposed, to_inner, to_outer
+
+NO_CONTROL = -1
+
+Triple = tuple[Scalar, Scalar, Scalar]
+
+
+class Motor(Struct):
+    """A control times `gain`, on one coordinate."""
+
+    coordinate: int
+    control: int
+    gain: float
+
+
+class Spring(Struct):
+    """A spring and damper on one coordinate.
+
+    It fades in as the coordinate goes from `rest` to ``rest + fade``. With no fade it always acts.
+    """
+
+    coordinate: int
+    rest: float
+    stiffness: float
+    damping: float
+    fade: float = 0.0
+
+
+class Load(Struct):
+    """A force at a point, and a torque, on one link against another."""
+
+    onto: int
+    against: int = 0
+    axes: Mount
+    force: Triple
+    torque: Triple
+    point_frame: Mount
+    point: Triple
+    control: int = NO_CONTROL
+    """The control that multiplies both."""
+
+
+class Bushing(Struct):
+    first: Mount
+    second: Mount
+    stiffness: Spatial
+    damping: Spatial
+
+
+class Cord(Struct):
+    """A spring or ideal actuator along a path."""
+
+    control: int = NO_CONTROL
+    gain: float = 0.0
+    resting_length: float = 0.0
+    stiffness: float = 0.0
+    dissipation: float = 0.0
+
+
+class Forces(Struct):
+    motors: Sequence[Motor]
+    springs: Sequence[Spring]
+    loads: Sequence[Load]
+    bushings: Sequence[Bushing]
+
+
+@kernel
+def spring_engagement(spring: Spring, value: float) -> float:
+    """From 0 to 1, by a step with two continuous derivatives."""
+    if spring.fade == 0.0:
+        return 1.0
+    x = min(max((value - spring.rest) / spring.fade, 0.0), 1.0)
+    return x * x * x * (10.0 + x * (6.0 * x - 15.0))
+
+
+@kernel
+def cord_tension(
+    cord: Cord, controls: Vector, length: float, speed: float
+) -> tuple[float, float, float]:
+    """The tension, and its slopes with length and speed."""
+    if cord.control != NO_CONTROL:
+        return cord.gain * controls[cord.control], 0.0, 0.0
+    stretch = length - cord.resting_length
+    if stretch <= 0.0:
+        return 0.0, 0.0, 0.0
+    stiffness = cord.stiffness * (1.0 + cord.dissipation * speed)
+    return stiffness * stretch, stiffness, cord.stiffness * stretch * cord.dissipation
+
+
+@shared_kernel
+def add_forces(
+    skeleton: Skeleton, kin: Kinematics, forces: Forces, controls: Vector, force: Vector
+) -> None:
+    """Add everything in `forces` to the `force` on each variable, for moving links."""
+    for motor in forces.motors:
+        push_coordinate(
+            skeleton, kin, motor.coordinate, motor.gain * controls[motor.control], force
+        )
+    for spring in forces.springs:
+        value = value_of(kin, skeleton.coordinates[spring.coordinate].value)
+        speed = speed_of(skeleton, kin, spring.coordinate)
+        amount = spring.stiffness * (spring.rest - value) - spring.damping * speed
+        amount *= spring_engagement(spring, value)
+        push_coordinate(skeleton, kin, spring.coordinate, amount, force)
+    for load in forces.loads:
+        wrench = load_wrench(kin, load)
+        if load.control != NO_CONTROL:
+            wrench *= controls[load.control]
+        transmit(skeleton, kin, wrench, load.onto, load.against, force)
+    for bushing in forces.bushings:
+        wrench = _bushing_wrench(kin, bushing)
+        transmit(skeleton, kin, wrench, bushing.second.link, bushing.first.link, force)
+
+
+@kernel
+def _vector_of(kin: Kinematics, triple: Triple) -> Vec3:
+    return Vec3(value_of(kin, triple[0]), value_of(kin, triple[1]), value_of(kin, triple[2]))
+
+
+@kernel
+def load_wrench(kin: Kinematics, load: Load) -> Spatial:
+    axes = pose_of(kin, load.axes).rotation
+    point = to_outer(pose_of(kin, load.point_frame), _vector_of(kin, load.point))
+    torque = Spatial(apply(axes, _vector_of(kin, load.torque)), ZERO)
+    return force_at(point, apply(axes, _vector_of(kin, load.force))) + torque
+
+
+@kernel
+def _resist(stiffness: Vec3, stretch: Vec3, damping: Vec3, rate: Vec3) -> Vec3:
+    return -Vec3(
+        stiffness.x * stretch.x + damping.x * rate.x,
+        stiffness.y * stretch.y + damping.y * rate.y,
+        stiffness.z * stretch.z + damping.z * rate.z,
+    )
+
+
+@kernel
+def _bushing_wrench(kin: Kinematics, bushing: Bushing) -> Spatial:
+    """On the second frame. Everything is worked out in the first frame's axes."""
+    first, second = pose_of(kin, bushing.first), pose_of(kin, bushing.second)
+    twist = kin.links[bushing.second.link].twist - kin.links[bushing.first.link].twist
+    axes, stiffness, damping = first.rotation, bushing.stiffness, bushing.damping
+
+    velocity = apply_transposed(axes, velocity_at(twist, second.origin))
+    force = _resist(stiffness.linear, to_inner(first, second.origin), damping.linear, velocity)
+
+    z_axis, x_seen = (
+        apply_transposed(axes, second.rotation.z),
+        apply_transposed(second.rotation, axes.x),
+    )
+    x, y, z = atan2(-z_axis.y, z_axis.z), asin(z_axis.x), atan2(-x_seen.y, x_seen.x)
+    rates = angle_rates(x, y, apply_transposed(axes, twist.angular))
+    effort = _resist(stiffness.angular, Vec3(x, y, z), damping.angular, rates)
+    # The moment that does the same work: the transpose of `angle_rates`.
+    across = (effort.z - sin(y) * effort.x) / cos(y)
+    moment = Vec3(
+        effort.x, cos(x) * effort.y - sin(x) * across, sin(x) * effort.y + cos(x) * across
+    )
+    return force_at(second.origin, apply(axes, force)) + Spatial(apply(axes, moment), ZERO)
