@@ -8,3 +8,5 @@ from .signals.markers import Markers as Markers
 from .signals.table import Table as Table
 
 __version__: str
+from .formats.osim import load_model as load_model
+from .formats.osim import save_model as save_model

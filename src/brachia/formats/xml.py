@@ -14,7 +14,7 @@ MOST_BYTES = 100_000_000
 MOST_DEPTH = 100
 
 # What OpenSim's own parser lets pass: anything inside a comment, a declaration that is not
-# at the very start, an ampersand on its own and control characters.
+# at the very start, an ampersand on its own, control characters and a stray last tag.
 _COMMENT_OR_DECLARATION = re.compile(
     r"(<!\[CDATA\[.*?(?:]]>|\Z))|<!--.*?(?:-->|\Z)|<\?xml[^>]*>?", re.S
 )
@@ -25,11 +25,15 @@ _TOO_DEEP = etree.XPath("boolean(" + "/*" * (MOST_DEPTH + 1) + ")")
 
 def parse_xml(path: str | PathLike[str]) -> Element:
     """The root element of the file at `path`, without comments."""
+    return parse_xml_bytes(read_xml_bytes(path), str(path))
+
+
+def read_xml_bytes(path: str | PathLike[str]) -> bytes:
     try:
         if Path(path).stat().st_size > MOST_BYTES:
             raise InputError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes for XML")
         with Path(path).open("rb") as file:
-            return parse_xml_bytes(file.read(MOST_BYTES), str(path))
+            return file.read(MOST_BYTES)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 
@@ -41,6 +45,8 @@ def parse_xml_bytes(data: bytes, source: str) -> Element:
     text = _COMMENT_OR_DECLARATION.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
     if "<!ENTITY" in text:
         raise InputError(f"{source} declares XML entities, which Brachia never expands")
+    if "<OpenSimDocument" not in text:
+        text = text.replace("</OpenSimDocument>", "")
     text = _CONTROL_CHARACTER.sub(" ", _BARE_AMPERSAND.sub("&amp;", text))
     parser = etree.XMLParser(
         resolve_entities=False, no_network=True, remove_blank_text=True, remove_pis=True

@@ -1,6 +1,6 @@
 """Frames and points fixed to bodies. Lengths are in metres and angles in radians."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import cos, sin
 
 import numpy as np
@@ -19,7 +19,7 @@ class Offset:
 
     translation: Vec3 = ORIGIN
     orientation: Vec3 = ORIGIN
-    path: str = ""
+    path: str = field(default="", compare=False)
     """Where the model file keeps this frame; empty if it has no element of its own."""
 
     def transform(self) -> Floats:

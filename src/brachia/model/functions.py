@@ -63,3 +63,17 @@ class MultivariatePolynomial:
     coefficients: tuple[float, ...]
     dimension: int
     order: int
+
+
+def multiplied(function: Function, factor: float) -> Function:
+    """`function` times `factor`, with no more nesting than it needs."""
+    match function:
+        case _ if factor == 1:
+            return function
+        case Constant(value):
+            return Constant(value * factor)
+        case Linear(slopes, intercept):
+            return Linear(tuple(slope * factor for slope in slopes), intercept * factor)
+        case Multiplier(inner, scale):
+            return Multiplier(inner, scale * factor)
+    return Multiplier(function, factor)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
 from typing import Literal
 
 from brachia.errors import InputError, listed
@@ -11,9 +12,9 @@ from brachia.model.muscles import Muscle
 from brachia.model.paths import WrapObject
 from brachia.model.skeleton import Body, Constraint, Coordinate, Joint
 
-Aspect = Literal["kinematics", "passive forces", "paths", "actuation"]
+Aspect = Literal["kinematics", "passive forces", "paths", "actuation", "scaling"]
 """What an answer can depend on: poses; forces that need no control; muscle paths; muscles,
-actuators and controllers."""
+actuators and controllers; lengths that change with the size of the bodies."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Model:
     markers: tuple[Marker, ...] = ()
     unsupported: tuple[Unsupported, ...] = ()
     credits: str = ""
+    disabled: tuple[Force | Constraint, ...] = ()
+    """Forces and constraints that are switched off. They are only scaled and saved."""
     document: bytes = field(default=b"", compare=False)
     """The XML it was read from, so that saving keeps meshes and all else Brachia does not use."""
 
@@ -88,6 +91,12 @@ class Model:
         if obstacles:
             parts = listed(f"{part.name} ({part.kind})" for part in obstacles)
             raise InputError(f"model {self.name!r} has components Brachia cannot compute: {parts}")
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as an ``.osim`` file."""
+        from brachia.formats.osim import save_model
+
+        save_model(self, path)
 
     def __repr__(self) -> str:
         return (

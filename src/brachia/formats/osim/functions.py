@@ -1,0 +1,87 @@
+"""How functions are kept in a model file."""
+
+from typing import Any
+
+from brachia.formats.osim.document import Document
+from brachia.formats.osim.elements import UnsupportedError
+from brachia.formats.osim.records import Converted, Held, OneOf, Record
+from brachia.formats.osim.values import Integer, Number, Numbers
+from brachia.formats.xml import Element
+from brachia.model.functions import (
+    Constant,
+    GcvSpline,
+    Linear,
+    Multiplier,
+    MultivariatePolynomial,
+    PiecewiseLinear,
+    Polynomial,
+    SimmSpline,
+)
+
+_X, _Y = Numbers("x", default=()), Numbers("y", default=())
+
+
+class _LinearRecord(Record):
+    """The slopes and then the intercept, in one list."""
+
+    coefficients = Numbers("coefficients", default=(1.0, 0.0))
+
+    def read(self, element: Element, document: Document) -> Linear:
+        *slopes, intercept = self.coefficients.get(element) or (0.0,)
+        return Linear(tuple(slopes), intercept)
+
+    def write(self, element: Element, value: Linear, document: Document) -> None:
+        self.coefficients.put(element, (*value.slopes, value.intercept))
+
+
+class _GcvRecord(Record):
+    """OpenSim fits the spline afresh, but needs a weight and a coefficient for each point."""
+
+    weights = Numbers("weights", default=())
+
+    def read(self, element: Element, document: Document) -> Any:
+        spline = super().read(element, document)
+        if spline.error_variance and len(set(self.weights.get(element))) > 1:
+            raise UnsupportedError("smoothing GCVSpline with uneven weights")
+        return spline
+
+    def write(self, element: Element, value: GcvSpline, document: Document) -> None:
+        super().write(element, value, document)
+        self.weights.put(element, [1.0] * len(value.x))
+        Numbers("coefficients").put(element, [0.0] * len(value.x))
+
+
+FUNCTIONS = OneOf(
+    Record(Constant, "Constant", value=Number("value", 0.0)),
+    _LinearRecord(Linear, "LinearFunction"),
+    Record(Polynomial, "PolynomialFunction", coefficients=Numbers("coefficients", default=(1.0,))),
+    Record(PiecewiseLinear, "PiecewiseLinearFunction", x=_X, y=_Y),
+    Record(SimmSpline, "SimmSpline", x=_X, y=_Y),
+    _GcvRecord(
+        GcvSpline,
+        "GCVSpline",
+        degree=Converted(Integer("half_order"), lambda half: 2 * half - 1, lambda n: (n + 1) // 2),
+        error_variance=Number("error_variance"),
+        x=_X,
+        y=_Y,
+    ),
+)
+FUNCTIONS.records["MultiplierFunction"] = Record(
+    Multiplier,
+    "MultiplierFunction",
+    function=Held("function", FUNCTIONS),
+    scale=Number("scale", 1.0),
+)
+
+LENGTH_FUNCTIONS = OneOf(
+    *FUNCTIONS.records.values(),
+    Record(
+        MultivariatePolynomial,
+        "MultivariatePolynomialFunction",
+        coefficients=Numbers("coefficients"),
+        dimension=Integer("dimension"),
+        order=Integer("order"),
+    ),
+)
+
+ZERO = Constant(0.0)

@@ -1,0 +1,170 @@
+"""From a model file's XML to a `Model`."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from brachia.errors import InputError
+from brachia.formats.osim.document import Document
+from brachia.formats.osim.elements import UnsupportedError, child, name_of, naming
+from brachia.formats.osim.forces import FORCES
+from brachia.formats.osim.paths import WRAP_OBJECTS, path_element
+from brachia.formats.osim.records import OneOf
+from brachia.formats.osim.skeleton import BODIES, CONSTRAINTS, JOINTS, MARKERS
+from brachia.formats.osim.values import Flag, Numbers, Text
+from brachia.formats.xml import Element
+from brachia.model.frames import GROUND
+from brachia.model.model import Aspect, Model, Unsupported
+from brachia.model.motion_types import angles
+from brachia.model.skeleton import Body, Joint
+from brachia.model.validation import LIMITS, check_count
+
+
+@dataclass(frozen=True)
+class Category:
+    """One of a model's lists of parts, and how its members are kept."""
+
+    field: str
+    types: OneOf
+    home: str
+    """The path of the set that new members go in."""
+    tags: str
+    """A pattern for the tags of its members, those that Brachia cannot compute included."""
+    switch: Flag | None = None
+
+
+# In an order in which parts refer only to those before them.
+CATEGORIES = (
+    Category("bodies", BODIES, "/bodyset", "Body"),
+    Category("joints", JOINTS, "/jointset", r".*Joint"),
+    Category("wrap_objects", WRAP_OBJECTS, "", r"Wrap.*"),
+    Category(
+        "constraints", CONSTRAINTS, "/constraintset", r".*Constraint", Flag("isEnforced", True)
+    ),
+    Category("markers", MARKERS, "/markerset", "Marker"),
+    Category("controllers", OneOf(), "/controllerset", r".*Controller", Flag("enabled", True)),
+    Category("forces", FORCES, "/forceset", r".*", Flag("appliesForce", True)),
+)
+
+# Components that only hold others, mark a place, draw or record.
+_BYSTANDERS = re.compile(
+    r"Ground|Coordinate|Station|IMU|Mesh|Sphere|Ellipsoid|Cylinder|Brick|Cone|Torus|Arrow|Contact.*"
+    r"|.*(Set|Frame|Geometry|Path|Probe|Reporter.*|Source.*|Metabolics.*|Generator)"
+)
+
+GRAVITY = Numbers("gravity", 3, Model.gravity)
+CREDITS = Text("credits", "")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A component that was read."""
+
+    element: Element
+    part: Any
+    enabled: bool
+
+
+class Contents:
+    """All that a document holds: the entries of each category, and what cannot be computed."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.entries: dict[str, list[Entry]] = defaultdict(list)
+        self.unsupported: list[Unsupported] = []
+        elements = defaultdict(list)
+        for element in document.components():
+            if not _BYSTANDERS.fullmatch(element.tag):
+                elements[_category(element, document).field].append(element)
+        for field in LIMITS:
+            check_count(field, len(elements[field]))
+        for category in CATEGORIES:
+            for element in elements[category.field]:
+                with naming(name_of(element)):
+                    self._read(element, category)
+            if category.field == "joints":
+                document.angles |= angles(self.parts("joints"))
+
+    def parts(self, field: str, enabled: bool = True) -> tuple[Any, ...]:
+        return tuple(entry.part for entry in self.entries[field] if entry.enabled == enabled)
+
+    def _read(self, element: Element, category: Category) -> None:
+        enabled = category.switch is None or category.switch.get(element)
+        try:
+            part = category.types.read(element, self.document)
+        except UnsupportedError as error:
+            if enabled and (aspects := _affected(element, category)):
+                self.unsupported.append(Unsupported(name_of(element), str(error), aspects))
+        except InputError:
+            if enabled:
+                raise
+        else:
+            self.entries[category.field].append(Entry(element, part, enabled))
+
+
+def read_model(document: Document, source: bytes) -> Model:
+    """The model in `document`, not yet validated."""
+    contents = Contents(document)
+    bodies, joints = contents.parts("bodies"), contents.parts("joints")
+    whole = not any("kinematics" in part.affects for part in contents.unsupported)
+    # A path wraps over the first object that has the name it gives.
+    obstacles = {each.name: each for each in reversed(contents.parts("wrap_objects"))}
+    return Model(
+        name=name_of(document.model),
+        bodies=bodies,
+        joints=joints,
+        gravity=GRAVITY.get(document.model),
+        constraints=contents.parts("constraints"),
+        forces=contents.parts("forces"),
+        wrap_objects=tuple(reversed(obstacles.values())),
+        markers=contents.parts("markers"),
+        unsupported=(*contents.unsupported, *(_outside_tree(bodies, joints) if whole else ())),
+        credits=CREDITS.get(document.model),
+        disabled=contents.parts("constraints", False) + contents.parts("forces", False),
+        document=source,
+    )
+
+
+def _category(element: Element, document: Document) -> Category:
+    """Going by the tag or, for one that gives no hint, by the set that holds it."""
+    *others, forces = CATEGORIES
+    for category in others:
+        if re.fullmatch(category.tags, element.tag):
+            return category
+    home = document.paths[document.owner(element)]
+    return next((category for category in others if category.home == home), forces)
+
+
+def _affected(element: Element, category: Category) -> frozenset[Aspect]:
+    """What a component that cannot be computed would change."""
+    aspects: set[Aspect] = set()
+    if category.field in ("bodies", "joints", "constraints", "markers"):
+        aspects.add("kinematics")
+    elif category.field == "controllers":
+        aspects.add("actuation")
+    elif category.field == "forces":
+        if "Muscle" in element.tag:
+            aspects.update(("paths", "actuation"))
+        elif "Actuator" in element.tag or child(element, "max_control") is not None:
+            aspects.add("actuation")
+        else:
+            aspects.add("passive forces")
+        if path_element(element) is not None:
+            aspects.add("scaling")
+    return frozenset(aspects)
+
+
+def _outside_tree(bodies: tuple[Body, ...], joints: tuple[Joint, ...]) -> list[Unsupported]:
+    """Joints that close a loop, and bodies that no joints tie to the ground."""
+    linked = {name: {name} for name in (GROUND, *(body.name for body in bodies))}
+    faults = []
+    for joint in joints:
+        first, second = linked[joint.parent.body], linked[joint.child.body]
+        if first is second:
+            faults.append((joint.name, "joint that closes a loop"))
+        first |= second
+        linked.update(dict.fromkeys(second, first))
+    loose = [body.name for body in bodies if body.name not in linked[GROUND]]
+    faults += [(name, "body not joined to the ground") for name in loose]
+    return [Unsupported(name, kind, frozenset({"kinematics"})) for name, kind in faults]

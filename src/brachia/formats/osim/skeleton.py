@@ -1,0 +1,250 @@
+"""How bodies, joints, constraints and markers are kept in a model file."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from brachia.formats.osim.document import Document
+from brachia.formats.osim.elements import add, ensure, members, name_of, remove
+from brachia.formats.osim.functions import FUNCTIONS, ZERO
+from brachia.formats.osim.records import (
+    FRAME_PAIR,
+    NAME,
+    OWNER,
+    Field,
+    FrameSocket,
+    Held,
+    OneOf,
+    Record,
+    Together,
+)
+from brachia.formats.osim.values import Flag, Number, Numbers, Text, Words
+from brachia.formats.xml import Element
+from brachia.model.frames import ORIGIN, Marker
+from brachia.model.functions import Function, multiplied
+from brachia.model.motion_types import STANDARD_MOTIONS, angles
+from brachia.model.skeleton import (
+    Body,
+    Coordinate,
+    CouplerConstraint,
+    Joint,
+    JointKind,
+    PointConstraint,
+    TransformAxis,
+    WeldConstraint,
+)
+
+_NEGLIGIBLE_MASS = 2e-14
+_UNIT_AXES = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+
+class _BodyRecord(Record):
+    def read(self, element: Element, document: Document) -> Any:
+        body = super().read(element, document)
+        # OpenSim ignores the inertia of a body that has no mass.
+        return replace(body, inertia=(0.0,) * 6) if abs(body.mass) <= _NEGLIGIBLE_MASS else body
+
+
+BODIES = OneOf(
+    _BodyRecord(
+        Body,
+        "Body",
+        name=NAME,
+        mass=Number("mass", float("nan")),
+        mass_center=Numbers("mass_center", 3),
+        inertia=Numbers("inertia", 6),
+    )
+)
+
+MARKERS = OneOf(
+    Record(
+        Marker,
+        "Marker",
+        name=NAME,
+        frame=FrameSocket("socket_parent_frame"),
+        location=Numbers("location", 3, ORIGIN),
+        fixed=Flag("fixed"),
+    )
+)
+
+
+class _Prescribed:
+    """The function counts only while its flag is set, and is kept while it is not."""
+
+    flag, function = Flag("prescribed"), Held("prescribed_function", FUNCTIONS)
+
+    def read(self, element: Element, document: Document) -> Any:
+        return self.function.read(element, document) if self.flag.get(element) else None
+
+    def write(self, element: Element, value: Function | None, document: Document) -> None:
+        self.flag.put(element, value is not None)
+        if value is not None:
+            self.function.write(element, value, document)
+
+
+_COORDINATE = Record(
+    Coordinate,
+    "Coordinate",
+    name=NAME,
+    default_value=Number("default_value"),
+    default_speed=Number("default_speed_value"),
+    range=Numbers("range", 2, (-10.0, 10.0)),
+    clamped=Flag("clamped"),
+    locked=Flag("locked"),
+    prescribed=_Prescribed(),
+)
+
+
+class _Coordinates:
+    """Unlike other lists, these are components that sockets refer to."""
+
+    def read(self, element: Element, document: Document) -> tuple[Coordinate, ...]:
+        return tuple(_COORDINATE.read(item, document) for item in members(element, "coordinates"))
+
+    def write(self, element: Element, value: tuple[Coordinate, ...], document: Document) -> None:
+        existing = {name_of(item): item for item in members(element, "coordinates")}
+        for coordinate in value:
+            item = existing.pop(coordinate.name, None)
+            if item is None:
+                item = document.add(element, "coordinates", "Coordinate", coordinate.name)
+            ensure(element, "coordinates").append(item)
+            _COORDINATE.write(item, coordinate, document)
+        for item in existing.values():
+            document.remove(item)
+
+
+_AXIS = Record(
+    TransformAxis,
+    "TransformAxis",
+    coordinates=Words("coordinates"),
+    axis=Numbers("axis", 3, _UNIT_AXES[0]),
+    function=Held("function", FUNCTIONS, ZERO),
+)
+
+
+class _Axes:
+    """``rotation1`` to ``rotation3``, or the translations. Those that move nothing are left out."""
+
+    def __init__(self, stem: str) -> None:
+        self.names = [f"{stem}{number}" for number in (1, 2, 3)]
+
+    def read(self, element: Element, document: Document) -> tuple[TransformAxis, ...]:
+        items = {name_of(item): item for item in members(element, "SpatialTransform")}
+        axes = (_AXIS.read(items[name], document) for name in self.names if name in items)
+        return tuple(axis for axis in axes if axis.coordinates or axis.function != ZERO)
+
+    def write(self, element: Element, value: tuple[TransformAxis, ...], document: Document) -> None:
+        holder = ensure(element, "SpatialTransform")
+        for item in list(holder):
+            if name_of(item) in self.names:
+                remove(item)
+        for name, axis in zip(self.names, _three_axes(value), strict=True):
+            _AXIS.write(add(holder, "TransformAxis", name), axis, document)
+
+
+def _three_axes(axes: tuple[TransformAxis, ...]) -> list[TransformAxis]:
+    """`axes`, and idle ones after them. OpenSim wants three, no two of them parallel."""
+    full = list(axes)
+    while len(full) < 3:
+        taken = [axis.axis / np.linalg.norm(axis.axis) for axis in full]
+        nearness = np.abs(taken).max(axis=0) if taken else np.zeros(3)
+        full.append(TransformAxis(_UNIT_AXES[nearness.argmin()], ZERO))
+    return full
+
+
+class _Kind:
+    """A joint's kind, which its tag gives."""
+
+    def read(self, element: Element, document: Document) -> str:
+        return element.tag.removesuffix("Joint")
+
+    def write(self, element: Element, value: str, document: Document) -> None:
+        pass
+
+
+class _JointRecord(Record):
+    def __init__(self, kind: JointKind, **described: Field) -> None:
+        super().__init__(
+            Joint,
+            f"{kind}Joint",
+            name=NAME,
+            kind=_Kind(),
+            owner=OWNER,
+            parent=FrameSocket("socket_parent_frame", in_own_frames=True),
+            child=FrameSocket("socket_child_frame", in_own_frames=True),
+            coordinates=_Coordinates(),
+            **described,
+        )
+        self.kind = kind
+
+    def holds(self, value: object) -> bool:
+        return isinstance(value, Joint) and value.kind == self.kind
+
+    def read(self, element: Element, document: Document) -> Joint:
+        self._add_unlisted_coordinates(element, document)
+        joint: Joint = super().read(element, document)
+        turns = angles((joint,))
+        coordinates = (replace(each, is_angle=each.name in turns) for each in joint.coordinates)
+        return replace(joint, coordinates=tuple(coordinates))
+
+    def _add_unlisted_coordinates(self, element: Element, document: Document) -> None:
+        listed = [name_of(item) for item in members(element, "coordinates")]
+        if self.kind == "Custom":
+            axes = members(element, "SpatialTransform")
+            used = dict.fromkeys(name for axis in axes for name in Words("coordinates").get(axis))
+            missing = [name for name in used if name not in listed]
+        else:
+            indices = range(len(listed), len(STANDARD_MOTIONS[self.kind]))
+            missing = [f"{name_of(element)}_coord_{index}" for index in indices]
+        for name in missing:
+            document.add(element, "coordinates", "Coordinate", name)
+
+
+_NO_RADII = (float("nan"),) * 3
+_JOINT_FIELDS: dict[JointKind, dict[str, Field]] = {
+    **{kind: {} for kind in STANDARD_MOTIONS},
+    "Custom": {"rotations": _Axes("rotation"), "translations": _Axes("translation")},
+    "Ellipsoid": {"radii": Numbers("radii_x_y_z", 3, _NO_RADII)},
+    "Scapulothoracic": {
+        "radii": Numbers("thoracic_ellipsoid_radii_x_y_z", 3, _NO_RADII),
+        "winging_origin": Numbers("scapula_winging_axis_origin", 2),
+        "winging_direction": Number("scapula_winging_axis_direction"),
+    },
+}
+JOINTS = OneOf(*(_JointRecord(kind, **described) for kind, described in _JOINT_FIELDS.items()))
+
+
+class _CouplerFunction:
+    """The constraint's scale factor is folded into its function."""
+
+    tag = "coupled_coordinates_function"
+    function, factor = Held(tag, FUNCTIONS), Number("scale_factor", 1.0)
+
+    def read(self, element: Element, document: Document) -> Function | None:
+        function = self.function.read(element, document)
+        return None if function is None else multiplied(function, self.factor.get(element))
+
+    def write(self, element: Element, value: Function, document: Document) -> None:
+        self.function.write(element, value, document)
+        self.factor.put(element, 1.0)
+
+
+CONSTRAINTS = OneOf(
+    Record(
+        CouplerConstraint,
+        "CoordinateCouplerConstraint",
+        name=NAME,
+        function=_CouplerFunction(),
+        independent=Words("independent_coordinate_names"),
+        dependent=Text("dependent_coordinate_name"),
+    ),
+    Record(
+        PointConstraint,
+        "PointConstraint",
+        name=NAME,
+        frames=Together(FrameSocket("socket_body_1"), FrameSocket("socket_body_2")),
+        locations=Together(*(Numbers(f"location_body_{n}", 3, ORIGIN) for n in (1, 2))),
+    ),
+    Record(WeldConstraint, "WeldConstraint", name=NAME, frames=FRAME_PAIR),
+)

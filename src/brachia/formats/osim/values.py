@@ -1,0 +1,143 @@
+"""Properties that hold plain values: numbers, flags and words."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from brachia.errors import InputError
+from brachia.formats.osim.elements import child, ensure, remove, text_of
+from brachia.formats.xml import Element
+
+_MOST_SHOWN = 40
+_PUNCTUATION = str.maketrans("()[]~", "     ")
+
+
+def numbers(text: str) -> tuple[float, ...]:
+    """OpenSim also accepts vectors in brackets, such as ``(1, 2, 3)``."""
+    if "(" in text or "[" in text:
+        text = text.translate(_PUNCTUATION).replace(",", " ")
+    return tuple(map(float, text.replace(", ", " ").split()))
+
+
+def spelled(values: Iterable[float]) -> str:
+    """With every digit, so that reading gives the same numbers back."""
+    return " ".join(repr(float(value)) for value in values).replace("inf", "Inf")
+
+
+class Value(ABC):
+    """A property whose text stands for a value. Absent or empty, it has the value `default`."""
+
+    tag: str
+    default: Any
+    expected: str
+
+    @abstractmethod
+    def parse(self, text: str) -> Any: ...
+
+    @abstractmethod
+    def show(self, value: Any) -> str: ...
+
+    def get(self, element: Element) -> Any:
+        text = text_of(element, self.tag)
+        try:
+            return self.parse(text) if text else self.default
+        except ValueError:
+            shown = " ".join(text[:_MOST_SHOWN].split())
+            raise InputError(f"<{self.tag}> must hold {self.expected}, not {shown!r}") from None
+
+    def put(self, element: Element, value: Any) -> None:
+        if value is None:
+            remove(child(element, self.tag))
+        else:
+            ensure(element, self.tag).text = self.show(value)
+
+    def read(self, element: Element, document: object) -> Any:
+        return self.get(element)
+
+    def write(self, element: Element, value: Any, document: object) -> None:
+        self.put(element, value)
+
+
+@dataclass
+class Number(Value):
+    tag: str
+    default: float | None = None
+    expected = "a number"
+
+    def parse(self, text: str) -> float:
+        return float(text)
+
+    def show(self, value: float) -> str:
+        return spelled([value])
+
+
+@dataclass
+class Numbers(Value):
+    """`count` numbers, or any number of them."""
+
+    tag: str
+    count: int | None = None
+    default: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        self.expected = f"{self.count} numbers" if self.count else "numbers"
+
+    def parse(self, text: str) -> tuple[float, ...]:
+        values = numbers(text)
+        if self.count not in (None, len(values)):
+            raise ValueError
+        return values
+
+    def show(self, value: tuple[float, ...]) -> str:
+        return spelled(value)
+
+
+@dataclass
+class Integer(Value):
+    tag: str
+    default: int | None = None
+    expected = "a whole number"
+
+    def parse(self, text: str) -> int:
+        return int(text)
+
+    def show(self, value: int) -> str:
+        return str(value)
+
+
+@dataclass
+class Flag(Value):
+    tag: str
+    default: bool | None = None
+    expected = "true or false"
+
+    def parse(self, text: str) -> bool:
+        return ("false", "0", "true", "1").index(text.lower()) > 1
+
+    def show(self, value: bool) -> str:
+        return "true" if value else "false"
+
+
+@dataclass
+class Text(Value):
+    tag: str
+    default: str | None = None
+
+    def parse(self, text: str) -> str:
+        return text
+
+    def show(self, value: str) -> str:
+        return value
+
+
+@dataclass
+class Words(Value):
+    tag: str
+    default: tuple[str, ...] = ()
+
+    def parse(self, text: str) -> tuple[str, ...]:
+        return tuple(text.split())
+
+    def show(self, value: tuple[str, ...]) -> str:
+        return " ".join(value)

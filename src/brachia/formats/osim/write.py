@@ -1,0 +1,92 @@
+"""From a `Model` to XML, by bringing the document it was read from up to date."""
+
+from typing import Any
+
+import numpy as np
+
+from brachia.formats.osim.document import TRANSLATION, Document
+from brachia.formats.osim.elements import members, name_of, naming
+from brachia.formats.osim.read import CATEGORIES, CREDITS, GRAVITY, Category, Contents, Entry
+from brachia.formats.osim.values import Numbers
+from brachia.formats.xml import Element
+from brachia.model.model import Model
+from brachia.model.motion_types import angles
+from brachia.model.paths import WrapObject
+
+_MESH_SCALE = Numbers("scale_factors", 3, (1.0, 1.0, 1.0))
+
+
+def write_model(model: Model, document: Document) -> None:
+    """Make `document` describe `model`, keeping all that the model does not speak of."""
+    contents = Contents(document)
+    document.angles = angles(model.joints)
+    _scale_scenery(model, document)
+    document.model.set("name", model.name)
+    GRAVITY.put(document.model, model.gravity)
+    CREDITS.put(document.model, model.credits)
+    for category in CATEGORIES:
+        _write_category(
+            category, _wanted(model, category), contents.entries[category.field], document
+        )
+    _prune_groups(document)
+
+
+def _wanted(model: Model, category: Category) -> list[tuple[Any, bool]]:
+    """The category's parts, each with whether it is enabled."""
+    off = [part for part in model.disabled if category.types.holds(part)]
+    on = getattr(model, category.field, ())
+    return [*((part, True) for part in on), *((part, False) for part in off)]
+
+
+def _write_category(
+    category: Category, wanted: list[tuple[Any, bool]], entries: list[Entry], document: Document
+) -> None:
+    existing = {entry.part.name: entry.element for entry in reversed(entries)}
+    for name in existing.keys() - {part.name for part, _ in wanted}:
+        document.remove(existing.pop(name))
+    for part, enabled in wanted:
+        with naming(part.name):
+            element = _placed(part, existing.get(part.name), category, document)
+            if category.switch:
+                category.switch.put(element, enabled)
+            category.types.write(element, part, document)
+
+
+def _placed(part: Any, element: Element | None, category: Category, document: Document) -> Element:
+    """The part's element, made if need be, and put last in its list so that the order is ours."""
+    tag = category.types.record(part).tag
+    if isinstance(part, WrapObject):
+        owner, holder = document.frame_element(part.frame), "WrapObjectSet/objects"
+    else:
+        owner, holder = document.elements[category.home], "objects"
+    if element is not None:
+        moved = isinstance(part, WrapObject) and document.owner(element) is not owner
+        if element.tag == tag and not moved:
+            next(element.iterancestors()).append(element)
+            return element
+        document.remove(element)
+    return document.add(owner, holder, tag, part.name)
+
+
+def _scale_scenery(model: Model, document: Document) -> None:
+    """Meshes, and the frames that only they or other bystanders use, follow a scaled body."""
+    factors = {body.name: body.mesh_scale for body in model.bodies if body.mesh_scale != (1, 1, 1)}
+    if not factors:
+        return
+    tags = ("Body", "PhysicalOffsetFrame")
+    frames = {each: document.frame(each) for each in document.components() if each.tag in tags}
+    for element, frame in frames.items():
+        if (factor := factors.get(frame.body)) is None:
+            continue
+        if frame.offsets:
+            TRANSLATION.put(element, np.multiply(TRANSLATION.get(element), factor))
+        for mesh in members(element, "attached_geometry"):
+            _MESH_SCALE.put(mesh, np.multiply(_MESH_SCALE.get(mesh), factor))
+
+
+def _prune_groups(document: Document) -> None:
+    """Groups must not name the members that have left their set."""
+    for holder in document.model:
+        names = {name_of(member) for member in members(holder, "objects")}
+        for listed in holder.iterfind("groups/*/members"):
+            listed.text = " ".join(name for name in (listed.text or "").split() if name in names)

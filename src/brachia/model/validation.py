@@ -1,0 +1,207 @@
+"""Refuses a model whose names or numbers make no sense, with one line that says where."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import is_dataclass
+from itertools import pairwise
+from math import comb, isnan
+from typing import Any
+
+from brachia.errors import InputError, unknown_name
+from brachia.model.forces import Actuator, LimitForce, PointActuator, TorqueActuator
+from brachia.model.frames import GROUND
+from brachia.model.functions import (
+    Constant,
+    Function,
+    GcvSpline,
+    Linear,
+    Multiplier,
+    MultivariatePolynomial,
+    PiecewiseLinear,
+    Polynomial,
+    SimmSpline,
+)
+from brachia.model.model import Model
+from brachia.model.motion_types import STANDARD_MOTIONS
+from brachia.model.muscles import Muscle
+from brachia.model.paths import FunctionPath, GeometryPath, MovingPathPoint
+from brachia.model.skeleton import Coordinate, CouplerConstraint, Joint, TransformAxis
+
+LIMITS = {"bodies": 1_000, "forces": 10_000, "markers": 10_000}
+LARGEST_NUMBER = 1e100
+MOST_POLYNOMIAL_POWERS = 100
+_RANGE_SLACK = 1.5e-8
+"""How far OpenSim lets a clamped coordinate's default value lie outside its range."""
+
+# Rules by the name of a field, in whichever dataclass it appears.
+_MAY_BE_INFINITE = {"range", "time_range", "min_control", "max_control"}
+_POSITIVE = {
+    *("optimal_fiber_length", "max_contraction_velocity", "tendon_strain", "passive_strain"),
+    *("activation_time_constant", "deactivation_time_constant", "transition", "mesh_scale"),
+}
+_NOT_NEGATIVE = {
+    *("mass", "max_isometric_force", "tendon_slack_length", "pennation_angle", "fiber_damping"),
+    *("radius", "radii", "length", "tube_radius", "ring_radius", "resting_length"),
+}
+_REFERS_TO = {
+    **dict.fromkeys(("body", "bodies", "force_frame", "point_frame"), "body"),
+    **dict.fromkeys(("coordinate", "coordinates", "dependent", "independent"), "coordinate"),
+    "wrap_object": "wrap object",
+}
+
+Names = dict[str, dict[str, None]]
+"""For each kind of thing that can be referred to, the names that exist, in order."""
+
+
+def validate(model: Model) -> Model:
+    """`model`, if it is valid."""
+    for kind in LIMITS:
+        check_count(kind, len(getattr(model, kind)))
+    names = _names(model)
+    _check("gravity", model.gravity, names)
+    parts: tuple[Any, ...] = (
+        *(*model.bodies, *model.joints, *model.constraints),
+        *(*model.wrap_objects, *model.forces, *model.markers),
+    )
+    for part in parts:
+        _check("", part, names)
+    return model
+
+
+def check_count(kind: str, count: int) -> None:
+    if count > LIMITS[kind]:
+        raise InputError(f"the model has {count:,} {kind}; the limit is {LIMITS[kind]:,}")
+
+
+def _names(model: Model) -> Names:
+    """The names that parts may refer to. No two of a kind may be the same."""
+    listed = {
+        "body": [GROUND, *(body.name for body in model.bodies)],
+        "joint": [joint.name for joint in model.joints],
+        "coordinate": list(model.coordinate_names),
+        "constraint": [constraint.name for constraint in model.constraints],
+        "wrap object": [obstacle.name for obstacle in model.wrap_objects],
+        "force": [force.name for force in model.forces],
+        "marker": list(model.marker_names),
+    }
+    for kind, names in listed.items():
+        for name, count in Counter(names).items():
+            if count > 1:
+                raise InputError(f"more than one {kind} is named {name!r}")
+    if any("kinematics" in part.affects for part in model.unsupported):
+        del listed["coordinate"]  # A joint that could not be read may hold more.
+    return {kind: dict.fromkeys(names) for kind, names in listed.items()}
+
+
+def _check(field: str, value: Any, names: Names) -> None:
+    """Check a field's value, and everything inside it."""
+    if isinstance(value, float | int):
+        _check_number(field, value)
+    elif isinstance(value, tuple):
+        for item in value:
+            _check(field, item, names)
+    elif isinstance(value, str):
+        kind = _REFERS_TO.get(field, "")
+        if kind in names and value not in names[kind]:
+            raise unknown_name(kind, value, names[kind])
+    elif is_dataclass(value):
+        _check_part(value, names)
+
+
+def _check_part(part: Any, names: Names) -> None:
+    try:
+        for field in part.__dataclass_fields__:
+            _check(field, getattr(part, field), names)
+        for fault in _faults(part):
+            raise InputError(fault)
+    except InputError as error:
+        if hasattr(part, "name"):
+            raise InputError(f"{part.name}: {error}") from None
+        raise
+
+
+def _check_number(field: str, value: float) -> None:
+    if not abs(value) < LARGEST_NUMBER and (isnan(value) or field not in _MAY_BE_INFINITE):
+        raise InputError(f"{field} must be a finite number, not {value}")
+    if value <= 0 and field in _POSITIVE:
+        raise InputError(f"{field} must be positive, not {value}")
+    if value < 0 and field in _NOT_NEGATIVE:
+        raise InputError(f"{field} cannot be negative, but is {value}")
+
+
+def _faults(part: Any) -> Iterator[str]:
+    """What is wrong with how a part's fields fit together."""
+    match part:
+        case Coordinate(range=(low, high)) if part.clamped:
+            if not low - _RANGE_SLACK < part.default_value < high + _RANGE_SLACK:
+                yield f"its default value, {part.default_value}, is outside its clamped range"
+        case Joint():
+            yield from _joint_faults(part)
+        case TransformAxis() | TorqueActuator() if not any(part.axis):
+            yield "an axis has no direction"
+        case PointActuator() if not any(part.direction):
+            yield "its force has no direction"
+        case TransformAxis():
+            yield from _argument_faults(part.function, part.coordinates)
+        case CouplerConstraint():
+            yield from _argument_faults(part.function, part.independent)
+        case FunctionPath():
+            yield from _argument_faults(part.length, part.coordinates)
+        case MovingPathPoint():
+            for function, coordinate in zip(part.functions, part.coordinates, strict=True):
+                yield from _argument_faults(function, (coordinate,) if coordinate else ())
+        case GeometryPath() if len(part.points) < 2:
+            yield "a path needs at least two points"
+        case Muscle() | Actuator() if part.min_control > part.max_control:
+            yield "min_control is above max_control"
+        case LimitForce() if part.lower_limit > part.upper_limit:
+            yield "its lower limit is above its upper limit"
+        case _:
+            yield from _function_faults(part)
+
+
+def _joint_faults(joint: Joint) -> Iterator[str]:
+    if joint.parent.body == joint.child.body:
+        yield f"it joins {joint.child.body} to itself"
+    if joint.kind != "Custom":
+        needed = len(STANDARD_MOTIONS[joint.kind])
+        if len(joint.coordinates) != needed:
+            yield f"a {joint.kind} joint has {needed} coordinates, not {len(joint.coordinates)}"
+        return
+    if max(len(joint.rotations), len(joint.translations)) > 3:
+        yield "a custom joint has at most three rotations and three translations"
+    used = {name for axis in joint.rotations + joint.translations for name in axis.coordinates}
+    if used != {coordinate.name for coordinate in joint.coordinates}:
+        yield "its axes must use all of its own coordinates and no others"
+
+
+def _argument_faults(
+    function: Function | MultivariatePolynomial, arguments: tuple[str, ...]
+) -> Iterator[str]:
+    while isinstance(function, Multiplier):
+        function = function.function
+    if isinstance(function, Constant):
+        return
+    needed = len(function.slopes) if isinstance(function, Linear) else 1
+    needed = function.dimension if isinstance(function, MultivariatePolynomial) else needed
+    if len(arguments) != needed:
+        yield f"a function of {needed} coordinates is given {len(arguments)}"
+
+
+def _function_faults(function: Any) -> Iterator[str]:
+    match function:
+        case GcvSpline() if function.degree not in (1, 3, 5, 7):
+            yield f"a GCV spline's degree is 1, 3, 5 or 7, not {function.degree}"
+        case PiecewiseLinear(x, y) | SimmSpline(x, y) | GcvSpline(x, y):
+            fewest = function.degree + 1 if isinstance(function, GcvSpline) else 2
+            if len(x) != len(y) or len(x) < fewest:
+                yield f"a curve needs {fewest} or more points, but has {len(x)} x and {len(y)} y"
+            if any(before >= after for before, after in pairwise(x)):
+                yield "a curve's x values must increase"
+        case Polynomial(()):
+            yield "a polynomial has no coefficients"
+        case MultivariatePolynomial(coefficients, dimension, order):
+            if not (0 < dimension <= MOST_POLYNOMIAL_POWERS >= order >= 0):
+                yield f"a polynomial cannot have dimension {dimension} and order {order}"
+            elif len(coefficients) != (needed := comb(dimension + order, order)):
+                yield f"a polynomial needs {needed} coefficients, but has {len(coefficients)}"
