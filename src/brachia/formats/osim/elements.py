@@ -60,3 +60,10 @@ def add(parent: Element, tag: str, name: str, **properties: str) -> Element:
 def remove(element: Element | None) -> None:
     if element is not None and (parent := element.getparent()) is not None:
         parent.remove(element)
+
+
+def take(element: Element, tag: str) -> str:
+    """Remove a property, and give its text."""
+    text = text_of(element, tag)
+    remove(child(element, tag))
+    return text

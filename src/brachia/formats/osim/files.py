@@ -6,7 +6,7 @@ from brachia.errors import InputError
 from brachia.formats.osim.document import Document
 from brachia.formats.osim.elements import child, naming
 from brachia.formats.osim.read import read_model
-from brachia.formats.osim.upgrade import upgrade
+from brachia.formats.osim.upgrade import FIRST_VERSION, upgrade, version
 from brachia.formats.osim.write import write_model
 from brachia.formats.output import Inputs, whole_file
 from brachia.formats.xml import Element, parse_xml_bytes, read_xml_bytes, xml_bytes
@@ -36,9 +36,11 @@ def save_model(model: Model, path: str | PathLike[str], inputs: Inputs = ()) -> 
 
 
 def _document(root: Element) -> Document:
-    model = child(root, "Model")
+    model = root if root.tag == "Model" else child(root, "Model")
     if model is None:
         held = root[0].tag if root.tag == "OpenSimDocument" and len(root) else root.tag
-        raise InputError(f"it holds <{held}>, not an OpenSim model of version 10901 or later")
+        raise InputError(f"it holds <{held}>, not an OpenSim model")
+    if version(root) < FIRST_VERSION:
+        raise InputError(f"its version is older than {FIRST_VERSION}; save it again in OpenSim")
     upgrade(root)
     return Document(model)

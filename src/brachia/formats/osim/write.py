@@ -6,14 +6,12 @@ import numpy as np
 
 from brachia.formats.osim.document import TRANSLATION, Document
 from brachia.formats.osim.elements import members, name_of, naming
+from brachia.formats.osim.meshes import MESH_SCALE
 from brachia.formats.osim.read import CATEGORIES, CREDITS, GRAVITY, Category, Contents, Entry
-from brachia.formats.osim.values import Numbers
 from brachia.formats.xml import Element
 from brachia.model.model import Model
 from brachia.model.motion_types import angles
 from brachia.model.paths import WrapObject
-
-_MESH_SCALE = Numbers("scale_factors", 3, (1.0, 1.0, 1.0))
 
 
 def write_model(model: Model, document: Document) -> None:
@@ -81,7 +79,7 @@ def _scale_scenery(model: Model, document: Document) -> None:
         if frame.offsets:
             TRANSLATION.put(element, np.multiply(TRANSLATION.get(element), factor))
         for mesh in members(element, "attached_geometry"):
-            _MESH_SCALE.put(mesh, np.multiply(_MESH_SCALE.get(mesh), factor))
+            MESH_SCALE.put(mesh, np.multiply(MESH_SCALE.get(mesh), factor))
 
 
 def _prune_groups(document: Document) -> None:
