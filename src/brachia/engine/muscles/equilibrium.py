@@ -1,0 +1,57 @@
+"""The fibre length with which a simulation starts."""
+
+from math import inf
+
+from brachia.engine.jit import kernel, shared_kernel
+from brachia.engine.muscles.hill import (
+    DE_GROOTE,
+    THELEN,
+    Balance,
+    Hill,
+    clamp,
+    fiber_span,
+    spanning_length,
+    speed_fraction,
+    weigh,
+)
+from brachia.engine.muscles.search import MAX_ITERATIONS, Search, narrow
+
+
+@shared_kernel
+def equilibrium_length(
+    hill: Hill, activation: float, path_length: float, path_speed: float
+) -> float:
+    """The fibre length at which fibre and tendon pull equally, as OpenSim defines it.
+
+    Where there are several, the search goes downhill from a tendon strain of 1%.
+    """
+    longest = spanning_length(hill, path_length - hill.slack_length)
+    if not hill.elastic:
+        return longest
+    activation = clamp(activation, hill.min_activation, hill.max_activation)
+    path_pace = path_speed / (hill.max_speed * speed_fraction(hill, activation))
+    length = spanning_length(hill, path_length - 1.01 * hill.slack_length)
+    pace = 0.0
+    for _ in range(50):  # the fibre's pace depends, weakly, on its length
+        search = Search(length, hill.min_fiber_length, longest, inf)
+        for _ in range(MAX_ITERATIONS):
+            at = weigh(hill, activation, path_length, search.x, pace)
+            search = narrow(search, at.drive - at.load, at.drive_by_length - at.load_by_length)
+            if not search.stride > 1e-13 * hill.optimal_length:
+                break
+        length, previous = search.x, pace
+        cosine = fiber_span(hill, length) / length
+        pace = max(path_pace * cosine * _fiber_share(hill, at, cosine), -1.0)
+        if abs(pace - previous) < 1e-10:
+            break
+    return length
+
+
+@kernel
+def _fiber_share(hill: Hill, at: Balance, cosine: float) -> float:
+    """The part of the path's speed that OpenSim gives to the fibre."""
+    if hill.model == DE_GROOTE:
+        return 1.0
+    # Thelen's fibre and tendon share it as two springs in series.
+    both = (at.drive_by_length - at.load_by_length) * cosine
+    return -at.tension_by_length / both if hill.model == THELEN and both > 0.0 else 0.0

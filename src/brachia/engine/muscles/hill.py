@@ -1,0 +1,123 @@
+"""A muscle's constants, and the balance of forces between its fibre and its tendon."""
+
+from math import sqrt
+from typing import NamedTuple
+
+from brachia.engine.jit import Struct, kernel
+from brachia.engine.muscles.lookup import Lookup, look_up
+
+THELEN, MILLARD, DE_GROOTE, SCHUTTE = range(4)
+
+
+class Hill(Struct):
+    """A fibre of constant height, so that its pennation grows as it shortens, and a tendon."""
+
+    model: int
+    elastic: bool
+    instant: bool
+    """Activation equals excitation."""
+    max_force: float
+    optimal_length: float
+    slack_length: float
+    min_fiber_length: float
+    height_squared: float
+    per_optimal_length: float
+    per_slack_length: float
+    max_speed: float
+    """Of the fully active fibre."""
+    resting_speed_fraction: float
+    """The part of `max_speed` that remains at zero activation."""
+    damping: float
+    """In maximum forces at `max_speed`."""
+
+    min_activation: float
+    """The floor of the activation that makes force."""
+    max_activation: float
+    rise_rate: float
+    """Of activation, in 1/s. Each activation law has its own use for the two rates."""
+    fall_rate: float
+    smoothing: float
+    """How sharply De Groote's law turns from falling to rising."""
+    tendon_exponent: float
+    """Of De Groote's tendon, whose force is the muscle's state in files."""
+
+    active: Lookup
+    """Of the fibre's length over its optimal length. All four curves give maximum forces."""
+    passive: Lookup
+    velocity: Lookup
+    """Of the fibre's velocity over its greatest speed. Lengthening is positive."""
+    tendon: Lookup
+    """Of the tendon's strain."""
+
+
+class Balance(NamedTuple):
+    """Forces along the fibre, in maximum forces. At balance, `drive` equals `load`."""
+
+    drive: float
+    """The active and the damping force."""
+    drive_by_length: float
+    drive_by_pace: float
+    load: float
+    """The tendon's pull, less what the passive fibre carries."""
+    load_by_length: float
+    tension: float
+    """The tendon's pull, along the tendon."""
+    tension_by_length: float
+    strain: float
+    strain_by_length: float
+
+
+@kernel
+def clamp(value: float, low: float, high: float) -> float:
+    """NaN stays NaN."""
+    return low if value < low else high if value > high else value
+
+
+@kernel
+def speed_fraction(hill: Hill, activation: float) -> float:
+    """The part of its greatest speed that a fibre can reach at this activation."""
+    activation = clamp(activation, hill.min_activation, hill.max_activation)
+    return hill.resting_speed_fraction + (1.0 - hill.resting_speed_fraction) * activation
+
+
+@kernel
+def fiber_span(hill: Hill, fiber_length: float) -> float:
+    """The fibre's length along the tendon."""
+    return sqrt(fiber_length * fiber_length - hill.height_squared)
+
+
+@kernel
+def spanning_length(hill: Hill, span: float) -> float:
+    """The length of a fibre that reaches `span` along the tendon, or else its least length."""
+    span = max(span, 0.0)
+    return max(sqrt(span * span + hill.height_squared), hill.min_fiber_length)
+
+
+@kernel
+def weigh(hill: Hill, activation: float, path_length: float, length: float, pace: float) -> Balance:
+    """The forces at a fibre `length` and `pace`, which is its velocity over its greatest speed."""
+    span = fiber_span(hill, length)
+    per_span = 1.0 / span
+    secant = length * per_span  # of the pennation angle; also the slope of span with length
+    strain = (path_length - hill.slack_length - span) * hill.per_slack_length
+    tendon = look_up(hill.tendon, strain)
+    active = look_up(hill.active, length * hill.per_optimal_length)
+    passive = look_up(hill.passive, length * hill.per_optimal_length)
+    velocity = look_up(hill.velocity, pace)
+
+    strain_by_length = -secant * hill.per_slack_length
+    tension_by_length = tendon.slope * strain_by_length
+    secant_by_length = -hill.height_squared * per_span * per_span * per_span
+    isometric = activation * active.value
+    return Balance(
+        isometric * velocity.value + hill.damping * pace,
+        activation * hill.per_optimal_length * active.slope * velocity.value,
+        isometric * velocity.slope + hill.damping,
+        tendon.value * secant - passive.value,
+        tension_by_length * secant
+        + (tendon.value * secant_by_length - passive.slope * hill.per_optimal_length),
+        tendon.value,
+        tension_by_length,
+        strain,
+        strain_by_length,
+    )

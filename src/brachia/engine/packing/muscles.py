@@ -1,0 +1,144 @@
+"""A model's muscles as the engine's `Hill`."""
+
+from math import acos, inf, sin
+from typing import Any
+
+from brachia.engine.muscles.hill import DE_GROOTE, MILLARD, SCHUTTE, THELEN, Hill
+from brachia.engine.packing import millard
+from brachia.engine.packing import muscle_curves as curves
+from brachia.errors import InputError
+from brachia.model.muscles import (
+    DeGrooteFregly2016Muscle,
+    Millard2012Muscle,
+    Muscle,
+    Schutte1993Muscle,
+    Thelen2003Muscle,
+)
+
+# These keep the force balance solvable where OpenSim would divide by zero.
+_LEAST_ACTIVATION = 1e-6
+_LEAST_LENGTH = 1e-6  # optimal lengths
+_STEEPEST = acos(0.01)
+
+
+def pack_muscle(muscle: Muscle) -> Hill:
+    shared = {
+        "elastic": not muscle.rigid_tendon,
+        "instant": muscle.instant_activation,
+        "max_force": muscle.max_isometric_force,
+        "optimal_length": muscle.optimal_fiber_length,
+        "slack_length": muscle.tendon_slack_length,
+        "min_fiber_length": _shortest(muscle, _STEEPEST),
+        "height_squared": (muscle.optimal_fiber_length * sin(muscle.pennation_angle)) ** 2,
+        "per_optimal_length": 1.0 / muscle.optimal_fiber_length,
+        "per_slack_length": 1.0 / muscle.tendon_slack_length,
+        "max_speed": muscle.max_contraction_velocity * muscle.optimal_fiber_length,
+        "resting_speed_fraction": 1.0,
+        "damping": 0.0,
+        "min_activation": 0.0,
+        "max_activation": inf,
+        "smoothing": 0.0,
+        "tendon_exponent": 0.0,
+    }
+    hill = Hill(**shared | _particulars(muscle))
+    if hill.elastic and hill.damping == 0.0:
+        hill.min_activation = max(hill.min_activation, _LEAST_ACTIVATION)
+    return hill
+
+
+def _particulars(muscle: Muscle) -> dict[str, Any]:
+    match muscle:
+        case Thelen2003Muscle():
+            return _thelen(muscle)
+        case Millard2012Muscle():
+            return _millard(muscle)
+        case DeGrooteFregly2016Muscle():
+            return _de_groote(muscle)
+        case Schutte1993Muscle():
+            return _schutte(muscle)
+    raise InputError(f"muscle {muscle.name} is of an unknown kind, {type(muscle).__name__}")
+
+
+def _thelen(muscle: Thelen2003Muscle) -> dict[str, Any]:
+    return {
+        "model": THELEN,
+        **_rates(muscle),
+        "min_activation": muscle.min_activation,
+        "max_activation": 1.0,
+        "min_fiber_length": _shortest(muscle, muscle.max_pennation_angle),
+        "resting_speed_fraction": 0.25,
+        "active": curves.thelen_active(muscle.active_shape),
+        "passive": curves.exponential_passive(muscle.passive_shape, muscle.passive_strain, 1.0),
+        "velocity": curves.thelen_velocity(
+            muscle.velocity_shape,
+            muscle.max_lengthening_force,
+            muscle.velocity_extrapolation_threshold,
+        ),
+        "tendon": curves.thelen_tendon(muscle.tendon_strain),
+    }
+
+
+def _millard(muscle: Millard2012Muscle) -> dict[str, Any]:
+    """OpenSim gives an undamped fibre on an elastic tendon curves that it can invert."""
+    damped = muscle.fiber_damping >= 1e-3
+    invertible = not (damped or muscle.rigid_tendon)
+    floor = max(muscle.active_curve.minimum_value, 0.1) if invertible else 0.0
+    shortest_active = muscle.active_curve.min_length * muscle.optimal_fiber_length
+    return {
+        "model": MILLARD,
+        **_rates(muscle),
+        "min_activation": muscle.min_activation,
+        "max_activation": 1.0,
+        "min_fiber_length": max(_shortest(muscle, muscle.max_pennation_angle), shortest_active),
+        "damping": muscle.fiber_damping if damped else 0.0,
+        "active": millard.active(muscle.active_curve, floor),
+        "passive": millard.passive(muscle.passive_curve),
+        "velocity": millard.velocity(muscle.velocity_curve, invertible),
+        "tendon": millard.tendon(muscle.tendon_curve),
+    }
+
+
+def _de_groote(muscle: DeGrooteFregly2016Muscle) -> dict[str, Any]:
+    passive = curves.exponential_passive(4.0, muscle.passive_strain, 0.2)
+    return {
+        "model": DE_GROOTE,
+        **_rates(muscle),
+        "smoothing": muscle.activation_smoothing,
+        "tendon_exponent": curves.de_groote_exponent(muscle.tendon_strain),
+        # With an elastic tendon, OpenSim's simulations leave the damping out.
+        "damping": muscle.fiber_damping if muscle.rigid_tendon else 0.0,
+        "active": curves.de_groote_active(muscle.active_width_scale),
+        "passive": curves.no_force() if muscle.ignore_passive_force else passive,
+        "velocity": curves.de_groote_velocity(),
+        "tendon": curves.de_groote_tendon(muscle.tendon_strain),
+    }
+
+
+def _schutte(muscle: Schutte1993Muscle) -> dict[str, Any]:
+    return {
+        "model": SCHUTTE,
+        "rise_rate": muscle.activation1 / muscle.time_scale,
+        "fall_rate": muscle.activation2 / muscle.time_scale,
+        "max_speed": muscle.optimal_fiber_length / muscle.time_scale,
+        "damping": muscle.damping,
+        "active": curves.schutte_active(muscle.active_curve),
+        "passive": curves.schutte_passive(muscle.passive_curve),
+        "velocity": curves.schutte_velocity(),
+        "tendon": curves.schutte_tendon(muscle.tendon_curve),
+    }
+
+
+def _rates(
+    muscle: Thelen2003Muscle | Millard2012Muscle | DeGrooteFregly2016Muscle,
+) -> dict[str, float]:
+    return {
+        "rise_rate": 1.0 / muscle.activation_time_constant,
+        "fall_rate": 1.0 / muscle.deactivation_time_constant,
+    }
+
+
+def _shortest(muscle: Muscle, max_pennation: float) -> float:
+    """The fibre's length at its greatest pennation."""
+    height = abs(sin(muscle.pennation_angle))
+    shortest = height / sin(min(max_pennation, _STEEPEST)) if max_pennation > 0.0 else 0.01
+    return muscle.optimal_fiber_length * max(shortest, height / sin(_STEEPEST), _LEAST_LENGTH)
