@@ -42,8 +42,8 @@ class Struct:
 
     @cached_property
     def address(self) -> int:
-        self._memory: list[Any] = []
-        return _store(type(self), [self], self._memory)
+        # Two threads may get here at once. Both copies are kept, and they are equal.
+        return _store(type(self), [self], vars(self).setdefault("_memory", []))
 
 
 def array_kind(annotation: Any) -> ArrayKind | None:

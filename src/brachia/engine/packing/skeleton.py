@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from brachia.arrays import Floats
+from brachia.engine.loops import Closure
 from brachia.engine.packing.joints import SPEEDS_ARE_ANGULAR_VELOCITY, Move, joint_moves, undone
 from brachia.engine.packing.variables import Variables
 from brachia.engine.skeleton import (
@@ -45,8 +46,6 @@ class SkeletonBuilder:
         self._seats = [_Seat(0, np.eye(4), Move(ORIGIN, self.variables.constant(0.0)))]
         self._places = {GROUND: (0, np.eye(4))}
         self._grow_tree()
-        self.joint_variables = len(self.variables)
-        """How many of the variables, from the first on, can move a link."""
 
     def mount(self, frame: Frame) -> Mount:
         link, transform = self._locate(frame)
@@ -140,6 +139,19 @@ def new_kinematics(skeleton: Skeleton) -> Kinematics:
         slope=np.zeros(derived),
         curvature=np.zeros(derived),
         links=[LinkState()] * len(skeleton.links),
+    )
+
+
+def new_closure(skeleton: Skeleton) -> Closure:
+    rows, free = sum(6 if loop.welded else 3 for loop in skeleton.loops), len(skeleton.free)
+    return Closure(
+        gap=np.zeros(rows),
+        jacobian=np.zeros((rows, free + 1 + len(skeleton.derived))),
+        target=np.zeros(rows),
+        matrix=np.zeros((free, free)),
+        response=np.zeros((rows, free)),
+        compliance=np.zeros((rows, rows)),
+        shift=np.zeros(free),
     )
 
 

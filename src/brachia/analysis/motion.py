@@ -1,0 +1,114 @@
+"""Reads a model's coordinates from a table, and smooths them."""
+
+from dataclasses import dataclass
+from math import tau
+
+import numpy as np
+
+from brachia.arrays import Floats
+from brachia.engine.queries import default_pose
+from brachia.errors import InputError, listed
+from brachia.model import Model
+from brachia.model.skeleton import Coordinate, CouplerConstraint
+from brachia.signals.smoothing import Curves, smooth
+from brachia.signals.table import Table
+from brachia.signals.timeline import frames_between
+
+DEFAULT_LOWPASS = 6.0  # Hz
+
+
+def find_column(table: Table, name: str, state: str = "value") -> int | None:
+    """The column for one state of a coordinate or muscle, under any name OpenSim has given it."""
+    old_names = {"value": [name], "speed": [f"{name}_u"]}.get(state, [f"{name}.{state}"])
+    for fold in (str, str.casefold):
+        wanted, ending = [fold(old) for old in old_names], fold(f"/{name}/{state}")
+        for column, label in enumerate(map(fold, table.names)):
+            if label in wanted or f"/{label}".endswith(ending):
+                return column
+    return None
+
+
+def radians_per_unit(model: Model, table: Table) -> float:
+    """What to multiply the table's angles by. The model's ranges check its word, or stand for it."""
+    found = [(each, find_column(table, each.name)) for each in model.coordinates if each.is_angle]
+    angles = [(each, table.values[:, column]) for each, column in found if column is not None]
+    wild = [each.name for each, values in angles if _overshoot(each, values) > tau]
+    if table.in_degrees or (table.in_degrees is None and table.source and wild):
+        return np.pi / 180
+    if wild:
+        raise InputError(
+            f"{table.label} should be in radians, but {wild[0]} lies more than a turn outside "
+            "its range; if it is in degrees, say so (--angles degrees, or Table.in_degrees)"
+        )
+    if table.in_degrees is None and table.source and any(values.any() for _, values in angles):
+        raise InputError(
+            f"{table.label} does not say whether its angles are in degrees or radians, and both "
+            "fit the model; say which (--angles, or Table.in_degrees)"
+        )
+    return 1.0
+
+
+def _overshoot(coordinate: Coordinate, values: Floats) -> float:
+    low, high = coordinate.range
+    return float(np.fmax.reduce(np.fmax(low - values, values - high)))
+
+
+def angles_in_radians(model: Model, table: Table) -> dict[str, Floats]:
+    """Those of the model's coordinates that the table holds, in radians and metres."""
+    factor = radians_per_unit(model, table)
+    return {
+        coordinate.name: table.values[:, column] * (factor if coordinate.is_angle else 1.0)
+        for coordinate in model.coordinates
+        if (column := find_column(table, coordinate.name)) is not None
+    }
+
+
+def coordinate_values(model: Model, table: Table) -> Floats:
+    """Every coordinate, [row, coordinate]. Only those that are not free may be left out."""
+    found = angles_in_radians(model, table)
+    coupled = {c.dependent for c in model.constraints if isinstance(c, CouplerConstraint)}
+    missing = [
+        each.name
+        for each in model.coordinates
+        if not (each.name in found or each.locked or each.prescribed or each.name in coupled)
+    ]
+    if missing:
+        raise InputError(
+            f"{table.label} has no column for {listed(missing)}; it has: {listed(table.names)}"
+        )
+    q = np.tile(default_pose(model), (len(table), 1))
+    for index, name in enumerate(model.coordinate_names):
+        if name in found:
+            q[:, index] = found[name]
+    return q
+
+
+@dataclass(frozen=True)
+class SmoothMotion:
+    times: Floats
+    """Of the table's rows in the range asked for."""
+    curves: Curves
+    """One for each of the model's coordinates."""
+
+
+def smooth_motion(
+    model: Model, table: Table, lowpass: float | None, start: float | None, end: float | None
+) -> SmoothMotion:
+    """The filter sees as much of the record around the range as has no gap."""
+    q, rows = coordinate_values(model, table), frames_between(table.time, start, end)
+    first, last = range(len(table))[rows][0], range(len(table))[rows][-1]
+    gaps = np.flatnonzero(~np.isfinite(q).all(axis=1))
+    if len(inside := gaps[(gaps >= first) & (gaps <= last)]):
+        names = np.compress(~np.isfinite(q[inside]).all(axis=0), model.coordinate_names)
+        raise InputError(
+            f"{table.label} leaves {listed(names)} undetermined between "
+            f"{table.time[inside[0]]:g} and {table.time[inside[-1]]:g} s; "
+            "choose a range without them (--start, --end)"
+        )
+    known = slice(gaps[gaps < first].max(initial=-1) + 1, gaps[gaps > last].min(initial=len(q)))
+    return SmoothMotion(table.time[rows], smooth(table.time[known], q[known], lowpass))
+
+
+def motion_table(model: Model, times: Floats, q: Floats) -> Table:
+    angles = frozenset(each.name for each in model.coordinates if each.is_angle)
+    return Table(times, model.coordinate_names, q, in_degrees=False, angles=angles)
