@@ -2,3 +2,12 @@
 
 # Both sides evaluate the same closed-form equations, so only rounding separates them.
 EXACT = 1e-8
+
+# Relative. Thelen's curves are tabulated to 1e-13, and the fibre's velocity amplifies that.
+THELEN_MUSCLE = 1e-9
+# In maximum forces. Smooth curves are tabulated to 1e-8, and OpenSim iterates for some velocities.
+MUSCLE = 1e-6
+# In maximum forces. Schutte's splines are cut off at zero, which leaves corners within cells.
+SPLINE_MUSCLE = 1e-4
+# In metres. OpenSim stops within 1e-8 of the maximum force, and for Schutte within 0.01 N.
+EQUILIBRIUM, SCHUTTE_EQUILIBRIUM = 1e-8, 1e-6

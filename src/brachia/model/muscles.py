@@ -136,10 +136,11 @@ class Schutte1993Muscle(Muscle):
 
     tendon_curve: Function
     active_curve: Function
-    passive_curve: Function
+    passive_curve: Function | None = None
+    """None stands for an exponential that reaches one at 1.5 optimal lengths."""
     min_control: float = 0.0
     default_activation: float = 0.0
     time_scale: float = 0.1
     activation1: float = 7.667
     activation2: float = 1.459854
-    damping: float = 0.05
+    damping: float = 0.1

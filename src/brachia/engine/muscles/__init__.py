@@ -6,7 +6,13 @@ Lengths are in metres, speeds in metres per second, and forces in newtons along 
 from brachia.engine.muscles.activation import activation_after, activation_rate
 from brachia.engine.muscles.contraction import Contraction, contract
 from brachia.engine.muscles.equilibrium import equilibrium_length
-from brachia.engine.muscles.gains import Gains, fiber_gains, rigid_force, static_gains
+from brachia.engine.muscles.gains import (
+    Gains,
+    fiber_gains,
+    optimization_gain,
+    rigid_force,
+    static_gains,
+)
 from brachia.engine.muscles.hill import Hill, speed_fraction
 from brachia.engine.muscles.states import fiber_length_from_state, state_from_fiber_length
 
@@ -20,6 +26,7 @@ __all__ = [
     "equilibrium_length",
     "fiber_gains",
     "fiber_length_from_state",
+    "optimization_gain",
     "rigid_force",
     "speed_fraction",
     "state_from_fiber_length",

@@ -17,6 +17,10 @@ class Contraction(NamedTuple):
     fiber_length: float
     fiber_velocity: float
     force: float
+    stiffness: float
+    """The slope of the force with the path's length, as the fibre gives way within the step."""
+    velocity_slope: float
+    """The slope of the fibre's velocity with the path's length."""
 
 
 @kernel
@@ -39,38 +43,45 @@ def contract(
     if step == 0.0:
         base = max(base, shortest)
     floor = (shortest - base) / travel if step > 0.0 else -inf if base > shortest else 0.0
+    last_step = _LAST_STEP if step > 0.0 else _LAST_STEP**1.5  # a plain rate is good to rounding
     search = Search(velocity_guess / speed, -inf, inf, inf)
-    pace = change = length = tension = 0.0
     for _ in range(MAX_ITERATIONS):
-        pace = search.x if search.x > floor else floor if floor > -inf else 0.0
+        pace = max(search.x, floor)
         length = max(base + travel * pace, shortest)
         at = weigh(hill, activation, path_length, length, pace)
-        load, load_by_pace = at.load, at.load_by_length * travel
-        if hill.model == SCHUTTE and load < 0.0:  # its passive force never shortens the fibre
-            load = load_by_pace = 0.0
-        excess = at.drive - load
-        slope = at.drive_by_pace + at.drive_by_length * travel - load_by_pace
+        # Schutte's passive force never shortens the fibre.
+        loaded = 0.0 if hill.model == SCHUTTE and at.load < 0.0 else 1.0
+        excess = at.drive - loaded * at.load
+        slope = at.drive_by_pace + travel * (at.drive_by_length - loaded * at.load_by_length)
         if pace == floor and excess >= 0.0:
-            change, tension = 0.0, at.tension
+            change = give = 0.0
             break
-
-        change = -excess / slope if excess != 0.0 else 0.0
+        give = 1.0 / slope
+        change = -excess * give
         stretch = travel * change
-        strain_change = at.strain_by_length * stretch
-        tension = at.tension + at.tension_by_length * stretch
+        strain_change = stretch * at.secant * hill.per_slack_length
         size = max(abs(change), abs(strain_change), abs(stretch) * hill.per_optimal_length)
-        if size < _LAST_STEP and pace + change >= floor:
-            smooth = (
+        if size < last_step and pace + change >= floor:
+            crosses_no_corner = (
                 (abs(change) <= abs(pace))
                 & (abs(strain_change) <= abs(at.strain))
                 & (abs(stretch) <= abs(length - hill.optimal_length))
                 & ((hill.model != SCHUTTE) | (abs(at.load_by_length * stretch) <= abs(at.load)))
             )
-            if smooth or size < _ROUNDING:
+            if crosses_no_corner or size < _ROUNDING:
                 break
         search = narrow(Search(pace, search.low, search.high, search.stride), excess, slope)
         if not search.stride > 1e-15 * abs(pace):
-            change, tension = 0.0, at.tension
+            change = give = 0.0
             break
-    force = hill.max_force * (0.0 if tension < 0.0 else tension)
-    return Contraction(length + travel * change, speed * (pace + change), force)
+
+    # The last Newton step is applied by slopes alone.
+    relief = at.stiffness * at.secant * travel  # the fall of tension with pace
+    pace_by_path = loaded * at.stiffness * at.secant * give
+    return Contraction(
+        length + travel * change,
+        speed * (pace + change),
+        hill.max_force * clamp(at.tension - relief * change, 0.0, inf),
+        hill.max_force * (at.stiffness - relief * pace_by_path),
+        speed * pace_by_path,
+    )

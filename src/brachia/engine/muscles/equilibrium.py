@@ -9,7 +9,6 @@ from brachia.engine.muscles.hill import (
     Balance,
     Hill,
     clamp,
-    fiber_span,
     spanning_length,
     speed_fraction,
     weigh,
@@ -40,18 +39,17 @@ def equilibrium_length(
             if not search.stride > 1e-13 * hill.optimal_length:
                 break
         length, previous = search.x, pace
-        cosine = fiber_span(hill, length) / length
-        pace = max(path_pace * cosine * _fiber_share(hill, at, cosine), -1.0)
+        pace = max(path_pace * _fiber_share(hill, at) / at.secant, -1.0)
         if abs(pace - previous) < 1e-10:
             break
     return length
 
 
 @kernel
-def _fiber_share(hill: Hill, at: Balance, cosine: float) -> float:
+def _fiber_share(hill: Hill, at: Balance) -> float:
     """The part of the path's speed that OpenSim gives to the fibre."""
     if hill.model == DE_GROOTE:
         return 1.0
     # Thelen's fibre and tendon share it as two springs in series.
-    both = (at.drive_by_length - at.load_by_length) * cosine
-    return -at.tension_by_length / both if hill.model == THELEN and both > 0.0 else 0.0
+    both = (at.drive_by_length - at.load_by_length) / at.secant
+    return at.stiffness * at.secant / both if hill.model == THELEN and both > 0.0 else 0.0

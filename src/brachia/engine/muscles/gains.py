@@ -4,7 +4,15 @@ from math import inf, sqrt
 from typing import NamedTuple
 
 from brachia.engine.jit import kernel
-from brachia.engine.muscles.hill import Hill, clamp, fiber_span, spanning_length, speed_fraction
+from brachia.engine.muscles.hill import (
+    DE_GROOTE,
+    MILLARD,
+    Hill,
+    clamp,
+    fiber_span,
+    spanning_length,
+    speed_fraction,
+)
 from brachia.engine.muscles.lookup import look_up
 from brachia.engine.muscles.search import MAX_ITERATIONS, Search, narrow
 
@@ -58,6 +66,28 @@ def static_gains(hill: Hill, path_length: float, path_speed: float, tendon_force
         return Gains(0.0, 0.0)
     cosine = span / length
     return _gains(hill, length, cosine, path_speed * cosine / hill.max_speed)[0]
+
+
+@kernel
+def optimization_gain(hill: Hill, path_length: float, path_speed: float) -> float:
+    """The force per activation in OpenSim's static optimization.
+
+    It is the active one of `static_gains` under no tendon force, but for pennation. There OpenSim
+    departs from its own dynamics: it leaves De Groote's out, and takes Millard's from the fibre's
+    relative length as if that were in metres.
+    """
+    span = path_length - hill.slack_length
+    length = spanning_length(hill, span)
+    if length <= hill.min_fiber_length:
+        return 0.0
+    cosine = span / length
+    pace = path_speed * cosine / hill.max_speed
+    if hill.model == DE_GROOTE:
+        cosine = 1.0
+    elif hill.model == MILLARD:
+        relative = max(length * hill.per_optimal_length, hill.min_fiber_length)
+        cosine = fiber_span(hill, relative) / relative
+    return _gains(hill, length, cosine, pace)[0].active
 
 
 @kernel

@@ -62,9 +62,11 @@ class Balance(NamedTuple):
     load_by_length: float
     tension: float
     """The tendon's pull, along the tendon."""
-    tension_by_length: float
+    stiffness: float
+    """The slope of `tension` with the tendon's length."""
     strain: float
-    strain_by_length: float
+    secant: float
+    """Of the pennation angle. It is also the slope of the fibre's span with its length."""
 
 
 @kernel
@@ -98,15 +100,14 @@ def weigh(hill: Hill, activation: float, path_length: float, length: float, pace
     """The forces at a fibre `length` and `pace`, which is its velocity over its greatest speed."""
     span = fiber_span(hill, length)
     per_span = 1.0 / span
-    secant = length * per_span  # of the pennation angle; also the slope of span with length
+    secant = length * per_span
     strain = (path_length - hill.slack_length - span) * hill.per_slack_length
     tendon = look_up(hill.tendon, strain)
     active = look_up(hill.active, length * hill.per_optimal_length)
     passive = look_up(hill.passive, length * hill.per_optimal_length)
     velocity = look_up(hill.velocity, pace)
 
-    strain_by_length = -secant * hill.per_slack_length
-    tension_by_length = tendon.slope * strain_by_length
+    stiffness = tendon.slope * hill.per_slack_length
     secant_by_length = -hill.height_squared * per_span * per_span * per_span
     isometric = activation * active.value
     return Balance(
@@ -114,10 +115,11 @@ def weigh(hill: Hill, activation: float, path_length: float, length: float, pace
         activation * hill.per_optimal_length * active.slope * velocity.value,
         isometric * velocity.slope + hill.damping,
         tendon.value * secant - passive.value,
-        tension_by_length * secant
-        + (tendon.value * secant_by_length - passive.slope * hill.per_optimal_length),
+        tendon.value * secant_by_length
+        - passive.slope * hill.per_optimal_length
+        - stiffness * (secant * secant),
         tendon.value,
-        tension_by_length,
+        stiffness,
         strain,
-        strain_by_length,
+        secant,
     )

@@ -12,7 +12,7 @@ from brachia.engine.packing.curves import pack_curve
 from brachia.engine.packing.lookup import Shape, tabulate
 from brachia.model.functions import Function
 
-_EXACT, _CLOSE = 1e-13, 1e-8
+_EXACT, _CLOSE, _ROUGH = 1e-13, 1e-8, 1e-6
 _LONGEST = 4.0  # optimal lengths; beyond it the active curves are flat and the passive straight
 
 
@@ -113,7 +113,7 @@ def no_force() -> Lookup:
 
 @lru_cache
 def schutte_active(function: Function) -> Lookup:
-    return _active(_pulling(function), 1e-6)
+    return _active(_pulling(function), _ROUGH)
 
 
 @lru_cache
@@ -121,8 +121,7 @@ def schutte_passive(function: Function | None) -> Lookup:
     """Without a function, an exponential that reaches one at 1.5 optimal lengths."""
     if function is None:
         return tabulate(lambda length: np.exp(8.0 * (length - 1.5)), 0.0, 1.0, 3.0, _CLOSE)
-    force = _pulling(function)
-    return tabulate(lambda x: force(np.minimum(x, _LONGEST)), 0.0, 1.0, _LONGEST, 1e-6)
+    return tabulate(_sampler(function), 0.0, 1.0, _LONGEST, _ROUGH)
 
 
 @cache
@@ -134,7 +133,7 @@ def schutte_velocity() -> Lookup:
 @lru_cache
 def schutte_tendon(function: Function) -> Lookup:
     force = _pulling(function)
-    return tabulate(lambda strain: force(np.maximum(strain, 0.0)), 0.0, 0.02, 1.0, 1e-6)
+    return tabulate(lambda strain: force(np.maximum(strain, 0.0)), 0.0, 0.02, 1.0, _ROUGH)
 
 
 def _active(force: Shape, tolerance: float) -> Lookup:
@@ -159,6 +158,11 @@ def _hyperbolas(
 
 def _pulling(function: Function) -> Shape:
     """A model's function, raised to zero where it would push."""
+    force = _sampler(function)
+    return lambda x: np.maximum(force(x), 0.0)
+
+
+def _sampler(function: Function) -> Shape:
     curve = pack_curve(function)
 
     def force(x: Floats) -> Floats:
@@ -167,6 +171,6 @@ def _pulling(function: Function) -> Shape:
         value = np.zeros_like(x)
         for coefficients in curve.pieces.T:
             value = value * distance + coefficients[piece]
-        return np.maximum(value, 0.0)
+        return value
 
     return force

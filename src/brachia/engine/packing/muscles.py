@@ -18,6 +18,7 @@ from brachia.model.muscles import (
 # These keep the force balance solvable where OpenSim would divide by zero.
 _LEAST_ACTIVATION = 1e-6
 _LEAST_LENGTH = 1e-6  # optimal lengths
+_LEAST_TENDON = 1e-5  # metres
 _STEEPEST = acos(0.01)
 
 
@@ -31,7 +32,7 @@ def pack_muscle(muscle: Muscle) -> Hill:
         "min_fiber_length": _shortest(muscle, _STEEPEST),
         "height_squared": (muscle.optimal_fiber_length * sin(muscle.pennation_angle)) ** 2,
         "per_optimal_length": 1.0 / muscle.optimal_fiber_length,
-        "per_slack_length": 1.0 / muscle.tendon_slack_length,
+        "per_slack_length": 1.0 / max(muscle.tendon_slack_length, _LEAST_TENDON),
         "max_speed": muscle.max_contraction_velocity * muscle.optimal_fiber_length,
         "resting_speed_fraction": 1.0,
         "damping": 0.0,

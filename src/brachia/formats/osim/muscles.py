@@ -126,21 +126,16 @@ _SCHUTTE_ACTIVE = _spline(
     (1.43875, 0.246667), (1.5, 0.193821), (1.615385, 0.133252), (2.0, 0.072683),
     (2.961538, 0.044417), (3.692308, 0.036341), (5.461538, 0.021899), (9.901902, 0.007332),
 )
-_SCHUTTE_PASSIVE = _spline(
-    (-5, 0), (0.998, 0), (0.999, 0), (1, 0), (1.1, 0.035), (1.2, 0.12), (1.3, 0.26), (1.4, 0.55),
-    (1.5, 1.17), (1.6, 2), (1.601, 2), (1.602, 2), (5, 2),
-)
 # fmt: on
 
 _SCHUTTE = Record(
     muscles.Schutte1993Muscle,
     "Schutte1993Muscle_Deprecated",
     **_MUSCLE,
-    **number_fields("time_scale", "activation1", "activation2"),
-    damping=Number("damping", 0.1),
+    **number_fields("time_scale", "activation1", "activation2", "damping"),
     tendon_curve=Held("tendon_force_length_curve", FUNCTIONS, _SCHUTTE_TENDON),
     active_curve=Held("active_force_length_curve", FUNCTIONS, _SCHUTTE_ACTIVE),
-    passive_curve=Held("passive_force_length_curve", FUNCTIONS, _SCHUTTE_PASSIVE),
+    passive_curve=Held("passive_force_length_curve", FUNCTIONS),
 )
 
 MUSCLES = (_THELEN, _MILLARD, _DE_GROOTE, _SCHUTTE)
