@@ -1,5 +1,6 @@
 """Frames and points fixed to bodies. Lengths are in metres and angles in radians."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import cos, sin
 
@@ -59,3 +60,13 @@ class Marker:
     location: Vec3
     fixed: bool = False
     """Whether marker placement must leave it where it is."""
+
+    def on_body(self) -> "Marker":
+        """The same point, given in its body's own frame."""
+        location = self.frame.transform() @ (*self.location, 1.0)
+        return Marker(self.name, Frame(self.frame.body), vec3(location[:3]), self.fixed)
+
+
+def vec3(values: Iterable[float]) -> Vec3:
+    x, y, z = map(float, values)
+    return x, y, z

@@ -70,9 +70,7 @@ def multiplied(function: Function, factor: float) -> Function:
     match function:
         case _ if factor == 1:
             return function
-        case Constant(value):
-            return Constant(value * factor)
-        case Linear(slopes, intercept):
+        case Linear(slopes, intercept) if len(slopes) > 1:
             return Linear(tuple(slope * factor for slope in slopes), intercept * factor)
         case Multiplier(inner, scale):
             return Multiplier(inner, scale * factor)

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Literal
 
 from brachia.errors import InputError, listed
+from brachia.model import edits
 from brachia.model.forces import Actuator, Force
 from brachia.model.frames import Marker, Vec3
 from brachia.model.muscles import Muscle
@@ -91,6 +92,15 @@ class Model:
         if obstacles:
             parts = listed(f"{part.name} ({part.kind})" for part in obstacles)
             raise InputError(f"model {self.name!r} has components Brachia cannot compute: {parts}")
+
+    with_strength = edits.with_strength
+    with_tendon_length = edits.with_tendon_length
+    with_locked = edits.with_locked
+    with_unlocked = edits.with_unlocked
+    with_hand_mass = edits.with_hand_mass
+    without_wraps = edits.without_wraps
+    with_forces = edits.with_forces
+    with_markers = edits.with_markers
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as an ``.osim`` file."""

@@ -1,10 +1,11 @@
 """Bodies, the joints between them, and the constraints that tie them further."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from math import inf
 from typing import Literal
 
-from brachia.model.frames import ORIGIN, Frame, Vec3
+from brachia.model.frames import GROUND, ORIGIN, Frame, Vec3
 from brachia.model.functions import Function
 
 
@@ -111,3 +112,18 @@ class WeldConstraint:
 
 
 Constraint = CouplerConstraint | PointConstraint | WeldConstraint
+
+
+def descent(joints: tuple[Joint, ...]) -> dict[str, str]:
+    """For each body joined to the ground, its neighbour on the way there. Nearest first."""
+    neighbours = defaultdict(list)
+    for joint in joints:
+        neighbours[joint.parent.body].append(joint.child.body)
+        neighbours[joint.child.body].append(joint.parent.body)
+    above, reached = {}, [GROUND]
+    for body in reached:
+        for other in neighbours[body]:
+            if other != GROUND and other not in above:
+                above[other] = body
+                reached.append(other)
+    return above

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import is_dataclass
 from itertools import pairwise
 from math import comb, isnan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from brachia.errors import InputError, unknown_name
 from brachia.model.forces import Actuator, LimitForce, PointActuator, TorqueActuator
@@ -21,11 +21,13 @@ from brachia.model.functions import (
     Polynomial,
     SimmSpline,
 )
-from brachia.model.model import Model
 from brachia.model.motion_types import STANDARD_MOTIONS
 from brachia.model.muscles import Muscle
 from brachia.model.paths import FunctionPath, GeometryPath, MovingPathPoint
 from brachia.model.skeleton import Coordinate, CouplerConstraint, Joint, TransformAxis
+
+if TYPE_CHECKING:
+    from brachia.model.model import Model
 
 LIMITS = {"bodies": 1_000, "forces": 10_000, "markers": 10_000}
 LARGEST_NUMBER = 1e100
@@ -53,7 +55,7 @@ Names = dict[str, dict[str, None]]
 """For each kind of thing that can be referred to, the names that exist, in order."""
 
 
-def validate(model: Model) -> Model:
+def validate(model: "Model") -> "Model":
     """`model`, if it is valid."""
     for kind in LIMITS:
         check_count(kind, len(getattr(model, kind)))
@@ -73,7 +75,7 @@ def check_count(kind: str, count: int) -> None:
         raise InputError(f"the model has {count:,} {kind}; the limit is {LIMITS[kind]:,}")
 
 
-def _names(model: Model) -> Names:
+def _names(model: "Model") -> Names:
     """The names that parts may refer to. No two of a kind may be the same."""
     listed = {
         "body": [GROUND, *(body.name for body in model.bodies)],

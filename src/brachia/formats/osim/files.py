@@ -1,11 +1,14 @@
-"""Loading and saving models."""
+"""Loading and saving models, and adding the contents of marker and force set files to them."""
 
+from copy import deepcopy
 from os import PathLike
+from pathlib import Path
 
 from brachia.errors import InputError
 from brachia.formats.osim.document import Document
-from brachia.formats.osim.elements import child, naming
+from brachia.formats.osim.elements import ensure, members, name_of, naming, remove
 from brachia.formats.osim.read import read_model
+from brachia.formats.osim.sources import Source, include_files, label, object_in, read_object
 from brachia.formats.osim.upgrade import FIRST_VERSION, upgrade, version
 from brachia.formats.osim.write import write_model
 from brachia.formats.output import Inputs, whole_file
@@ -24,23 +27,47 @@ def load_model(source: str | PathLike[str]) -> Model:
     data = read_xml_bytes(source)
     root = parse_xml_bytes(data, str(source))
     with naming(source):
-        return validate(read_model(_document(root), data))
+        model = object_in(root, "Model")
+        if version(root) < FIRST_VERSION:
+            raise InputError(f"its version is older than {FIRST_VERSION}; save it again in OpenSim")
+        if include_files(model, Path(source).parent):
+            data = xml_bytes(root)
+        upgrade(root)
+        return validate(read_model(Document(model), data))
 
 
 def save_model(model: Model, path: str | PathLike[str], inputs: Inputs = ()) -> None:
     """Write `model` for OpenSim 4, with the meshes and all else that its own file held."""
-    root = parse_xml_bytes(model.document or _EMPTY, model.name)
-    write_model(validate(model), _document(root))
+    data = xml_bytes(_tree(model))
     with whole_file(path, inputs) as draft:
-        draft.write_bytes(xml_bytes(root))
+        draft.write_bytes(data)
 
 
-def _document(root: Element) -> Document:
-    model = root if root.tag == "Model" else child(root, "Model")
-    if model is None:
-        held = root[0].tag if root.tag == "OpenSimDocument" and len(root) else root.tag
-        raise InputError(f"it holds <{held}>, not an OpenSim model")
-    if version(root) < FIRST_VERSION:
-        raise InputError(f"its version is older than {FIRST_VERSION}; save it again in OpenSim")
+def with_marker_set(model: Model, source: Source, replace: bool = False) -> Model:
+    """With the markers of a ``<MarkerSet>``, in place of their namesakes or of all its own."""
+    return _with_set(model, source, "MarkerSet", replace)
+
+
+def with_force_set(model: Model, source: Source, replace: bool = False) -> Model:
+    """With the forces of a ``<ForceSet>``, after its own or in their place."""
+    return _with_set(model, source, "ForceSet", replace)
+
+
+def _with_set(model: Model, source: Source, tag: str, replace: bool) -> Model:
+    added = [deepcopy(member) for member in members(read_object(source, tag), "objects")]
+    updated = {name_of(member) for member in added} if tag == "MarkerSet" else set()
+    root = _tree(model)
+    holder = ensure(root, f"Model/{tag}/objects")
+    for member in list(holder):
+        if replace or name_of(member) in updated:
+            remove(member)
+    holder.extend(added)
+    with naming(label(source)):
+        return validate(read_model(Document(root[0]), xml_bytes(root)))
+
+
+def _tree(model: Model) -> Element:
+    root = parse_xml_bytes(model.document or _EMPTY, model.name)
     upgrade(root)
-    return Document(model)
+    write_model(validate(model), Document(root[0]))
+    return root

@@ -1,4 +1,4 @@
-"""Brings the meshes of files from before OpenSim 4 to its layout, so that saved models show them."""
+"""Brings older files' meshes to the layout of 4.x, so that saved models still show them."""
 
 from contextlib import suppress
 

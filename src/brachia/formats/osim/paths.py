@@ -18,7 +18,7 @@ from brachia.formats.osim.records import (
     Record,
     Together,
 )
-from brachia.formats.osim.values import Flag, Number, Numbers, Text, Words
+from brachia.formats.osim.values import Flag, Number, Numbers, Text, Value, Words
 from brachia.formats.xml import Element
 from brachia.model.frames import ORIGIN, Frame, Offset
 from brachia.model.paths import (
@@ -40,6 +40,12 @@ from brachia.model.paths import (
 _FRAME = FrameSocket("socket_parent_frame")
 _LOCATION = Numbers("location", 3, ORIGIN)
 
+
+def _all_connected(coordinates: tuple[str | None, ...]) -> tuple[str | None, ...]:
+    """OpenSim wants a coordinate even for the axes along which a point does not move."""
+    return tuple(name or next(filter(None, coordinates), None) for name in coordinates)
+
+
 _POINTS = OneOf(
     Record(PathPoint, "PathPoint", name=NAME, frame=_FRAME, location=_LOCATION),
     Record(
@@ -56,13 +62,18 @@ _POINTS = OneOf(
         "MovingPathPoint",
         name=NAME,
         frame=_FRAME,
-        coordinates=Together(*(CoordinateSocket(f"socket_{axis}_coordinate") for axis in "xyz")),
+        coordinates=Converted(
+            Together(*(CoordinateSocket(f"socket_{axis}_coordinate") for axis in "xyz")),
+            from_file=tuple,
+            to_file=_all_connected,
+        ),
         functions=Together(*(Held(f"{axis}_location", FUNCTIONS, ZERO) for axis in "xyz")),
     ),
 )
 
 
-class _PointRange(Words):
+class _PointRange(Value):
+    tag, default = "range", (-1, -1)
     expected = "two whole numbers"
 
     def parse(self, text: str) -> Any:
@@ -82,9 +93,7 @@ class _WrapName(Text):
         return name
 
 
-_WRAP = Record(
-    PathWrap, "PathWrap", wrap_object=_WrapName("wrap_object"), range=_PointRange("range", (-1, -1))
-)
+_WRAP = Record(PathWrap, "PathWrap", wrap_object=_WrapName("wrap_object"), range=_PointRange())
 
 
 class _CoordinatePaths:

@@ -227,7 +227,9 @@ class BodyName:
         return frame.body
 
     def write(self, element: Element, value: str, document: Document) -> None:
-        FrameSocket(self.tag).write(element, Frame(value), document)
+        is_socket = self.tag.startswith("socket_")
+        path = document.paths[document.named(value, "body")]
+        ensure(element, self.tag).text = path if is_socket else value
 
 
 @dataclass

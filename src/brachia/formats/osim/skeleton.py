@@ -147,7 +147,7 @@ def _three_axes(axes: tuple[TransformAxis, ...]) -> list[TransformAxis]:
     """`axes`, and idle ones after them. OpenSim wants three, no two of them parallel."""
     full = list(axes)
     while len(full) < 3:
-        taken = [axis.axis / np.linalg.norm(axis.axis) for axis in full]
+        taken = [np.divide(axis.axis, np.linalg.norm(axis.axis)) for axis in full]
         nearness = np.abs(taken).max(axis=0) if taken else np.zeros(3)
         full.append(TransformAxis(_UNIT_AXES[nearness.argmin()], ZERO))
     return full

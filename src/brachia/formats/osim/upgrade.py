@@ -9,6 +9,7 @@ from brachia.formats.osim.meshes import upgrade_meshes
 from brachia.formats.osim.values import Flag, Number, numbers
 from brachia.formats.xml import Element
 from brachia.model.frames import GROUND
+from brachia.model.muscles import Thelen2003Muscle
 
 FIRST_VERSION, VERSION_4 = 10901, 40000
 MOST_DEFAULTS_COPIED = 2_000_000
@@ -216,11 +217,21 @@ def _upgrade_muscles(root: Element) -> None:
         # This was every muscle's default, which has since become its least activation.
         if Number("min_control").get(muscle) == 0:
             take(muscle, "min_control")
+        if muscle.tag == "Thelen2003Muscle":
+            _raise_thelen_floors(muscle)
+
+
+def _raise_thelen_floors(muscle: Element) -> None:
+    """OpenSim 3 let these fall below the floors that OpenSim 4 insists on."""
+    floor = Thelen2003Muscle.min_activation
+    for tag in ("minimum_activation", "min_control"):
+        floor = max(Number(tag, floor).get(muscle), floor)
+        Number(tag).put(muscle, floor)
 
 
 def _upgrade_switches(root: Element) -> None:
     """``isDisabled`` became its opposite, under a name that depends on the kind of component."""
-    for component in root.xpath("//*[isDisabled]"):
+    for component in root.findall(".//*[isDisabled]"):
         tag = "enabled" if component.tag.endswith(("Controller", "Probe")) else "appliesForce"
         tag = "isEnforced" if component.tag.endswith("Constraint") else tag
         Flag(tag).put(component, not Flag("isDisabled").get(component))

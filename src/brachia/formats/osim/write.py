@@ -1,9 +1,11 @@
 """From a `Model` to XML, by bringing the document it was read from up to date."""
 
+import re
 from typing import Any
 
 import numpy as np
 
+from brachia.errors import InputError
 from brachia.formats.osim.document import TRANSLATION, Document
 from brachia.formats.osim.elements import members, name_of, naming
 from brachia.formats.osim.meshes import MESH_SCALE
@@ -13,13 +15,15 @@ from brachia.model.model import Model
 from brachia.model.motion_types import angles
 from brachia.model.paths import WrapObject
 
+_NOT_IN_NAMES = re.compile(r"[\s/\\*+]")
+
 
 def write_model(model: Model, document: Document) -> None:
     """Make `document` describe `model`, keeping all that the model does not speak of."""
     contents = Contents(document)
     document.angles = angles(model.joints)
     _scale_scenery(model, document)
-    document.model.set("name", model.name)
+    document.model.set("name", _NOT_IN_NAMES.sub("_", model.name))
     GRAVITY.put(document.model, model.gravity)
     CREDITS.put(document.model, model.credits)
     for category in CATEGORIES:
@@ -44,6 +48,8 @@ def _write_category(
         document.remove(existing.pop(name))
     for part, enabled in wanted:
         with naming(part.name):
+            if not part.name or _NOT_IN_NAMES.search(part.name):
+                raise InputError("OpenSim allows no spaces, and none of / \\ * +, in a name")
             element = _placed(part, existing.get(part.name), category, document)
             if category.switch:
                 category.switch.put(element, enabled)

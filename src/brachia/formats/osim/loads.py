@@ -1,0 +1,102 @@
+"""External loads: an XML file that says which columns of a table push on which bodies."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from brachia.arrays import Floats
+from brachia.errors import InputError, listed
+from brachia.formats.osim.elements import members, name_of, naming, text_of
+from brachia.formats.osim.functions import ZERO
+from brachia.formats.osim.sources import named_file, read_object
+from brachia.formats.osim.values import Flag
+from brachia.formats.recordings import read_table
+from brachia.formats.xml import Element
+from brachia.model.forces import ExternalLoad, TimeVector
+from brachia.model.frames import GROUND
+from brachia.model.functions import Constant, Function, GcvSpline, PiecewiseLinear
+from brachia.model.model import Model
+from brachia.signals.table import Table
+
+_UNASSIGNED = ("", "Unassigned")
+_FEWEST_FOR_SPLINE = 4
+
+
+def with_external_loads(model: Model, path: str | PathLike[str]) -> Model:
+    """With the loads of an ``<ExternalLoads>`` file, after its own forces."""
+    holder = read_object(path, "ExternalLoads")
+    with naming(path):
+        tables: dict[Path, Table] = {}
+        loads = []
+        for element in filter(Flag("appliesForce", True).get, members(holder, "objects")):
+            with naming(name_of(element)):
+                file = named_file(_data_file(holder, element), Path(path).parent)
+                if file not in tables:
+                    tables[file] = read_table(file)
+                loads.append(_load(element, tables[file]))
+        return model.with_forces(loads)
+
+
+def _given(element: Element, tag: str) -> str:
+    return "" if (text := text_of(element, tag)) in _UNASSIGNED else text
+
+
+def _data_file(holder: Element, element: Element) -> str:
+    if name := _given(holder, "datafile") or _given(element, "data_source_name"):
+        return name
+    raise InputError("there is no <datafile>")
+
+
+def _load(element: Element, table: Table) -> ExternalLoad:
+    if element.tag != "ExternalForce":
+        raise InputError(f"an external load must be an <ExternalForce>, not a <{element.tag}>")
+    force, point, torque = (
+        _given(element, f"{x}_identifier") for x in ("force", "point", "torque")
+    )
+    if not (force or torque):
+        raise InputError("it has neither a force_identifier nor a torque_identifier")
+    body = _body(element, "applied_to_body")
+    is_constant = len(table) == 1
+    return ExternalLoad(
+        name=name_of(element) or "externalforce",
+        body=body,
+        force=_vector(table, force),
+        point=_vector(table, point),
+        torque=_vector(table, torque),
+        force_frame=_body(element, "force_expressed_in_body") or GROUND,
+        # With no point, a force acts at its body's origin.
+        point_frame=(_body(element, "point_expressed_in_body") or GROUND) if point else body,
+        time_range=(-np.inf, np.inf)
+        if is_constant
+        else (table.time[0].item(), table.time[-1].item()),
+    )
+
+
+def _body(element: Element, tag: str) -> str:
+    return _given(element, tag).rpartition("/")[2]
+
+
+def _vector(table: Table, prefix: str) -> TimeVector:
+    """The three columns whose names start with `prefix`, in the table's order."""
+    if not prefix:
+        return ZERO, ZERO, ZERO
+    names = [name for name in table.names if name.startswith(prefix)]
+    if len(names) != 3:
+        raise InputError(
+            f"three columns of {table.label} must start with {prefix!r}, but {len(names)} do; "
+            f"it has: {listed(names or table.names)}"
+        )
+    for name in names:
+        if (gaps := table.time[~np.isfinite(table[name])]).size:
+            raise InputError(f"{table.label} has no value for {name} at {gaps[0]:g} s")
+    x, y, z = (_through(table.time, table[name]) for name in names)
+    return x, y, z
+
+
+def _through(time: Floats, values: Floats) -> Function:
+    """OpenSim's interpolation: a natural cubic spline, where there are rows enough for one."""
+    x, y = tuple(time.tolist()), tuple(values.tolist())
+    if len(x) >= _FEWEST_FOR_SPLINE:
+        return GcvSpline(x, y, degree=3)
+    return PiecewiseLinear(x, y) if len(x) > 1 else Constant(y[0])

@@ -1,0 +1,133 @@
+"""What-if changes. Each is a method of `Model`, and gives a new model that can be saved."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brachia.errors import InputError, unknown_name
+from brachia.model.forces import Force
+from brachia.model.frames import Marker, Vec3, vec3
+from brachia.model.hand import hand
+from brachia.model.muscles import Muscle
+from brachia.model.paths import GeometryPath
+from brachia.model.skeleton import Body
+from brachia.model.validation import validate
+
+if TYPE_CHECKING:
+    from brachia.model.model import Model
+
+
+def with_strength(model: "Model", muscles: str | Iterable[str], factor: float) -> "Model":
+    """With the maximum isometric force of one muscle, or of several, multiplied by `factor`."""
+    return _with_muscles(
+        model, muscles, lambda each: {"max_isometric_force": each.max_isometric_force * factor}
+    )
+
+
+def with_tendon_length(
+    model: "Model", muscle: str, length: float | None = None, *, change: float | None = None
+) -> "Model":
+    """With a tendon's slack length set to `length`, or made longer by `change`, in metres."""
+    if (length is None) == (change is None):
+        raise InputError("give either the tendon's new length or its change")
+
+    def lengthened(each: Muscle) -> dict[str, float]:
+        start = each.tendon_slack_length if length is None else length
+        return {"tendon_slack_length": start + (change or 0.0)}
+
+    return _with_muscles(model, muscle, lengthened)
+
+
+def with_locked(model: "Model", name: str, at: float | None = None) -> "Model":
+    """With a coordinate, or all of a joint's, held at `at` (rad or m) or at its default value."""
+    names = _coordinates_of(model, name)
+    if at is None:
+        return _with_coordinates(model, names, locked=True)
+    if len(names) > 1:
+        raise InputError(f"{name} has several coordinates, so lock each at its own value")
+    return _with_coordinates(model, names, locked=True, default_value=at)
+
+
+def with_unlocked(model: "Model", name: str) -> "Model":
+    """With a coordinate, or all of a joint's, free to move."""
+    return _with_coordinates(model, _coordinates_of(model, name), locked=False)
+
+
+def with_hand_mass(model: "Model", mass: float, at: str | None = None) -> "Model":
+    """With a point mass (kg) in the hand, or at the marker or body named by `at`."""
+    if not mass >= 0:
+        raise InputError(f"the mass in the hand cannot be {mass} kg")
+    point = hand(model, at)
+    if all(body.name != point.frame.body for body in model.bodies):
+        raise InputError(f"{point.name} is fixed to the ground, so it cannot carry a mass")
+    bodies = (
+        _carrying(body, mass, point.location) if body.name == point.frame.body and mass else body
+        for body in model.bodies
+    )
+    return validate(replace(model, bodies=tuple(bodies)))
+
+
+def without_wraps(model: "Model") -> "Model":
+    """With every path running straight from point to point."""
+
+    def straight(force: Any) -> Any:
+        path = getattr(force, "path", None)
+        is_wrapped = isinstance(path, GeometryPath) and path.wraps
+        return replace(force, path=GeometryPath(force.path.points)) if is_wrapped else force
+
+    return replace(model, forces=tuple(map(straight, model.forces)))
+
+
+def with_forces(model: "Model", forces: Iterable[Force]) -> "Model":
+    """With more muscles, actuators or other forces, after its own."""
+    return validate(replace(model, forces=(*model.forces, *forces)))
+
+
+def with_markers(model: "Model", markers: Iterable[Marker]) -> "Model":
+    """With these markers in place of all its own."""
+    return validate(replace(model, markers=tuple(markers)))
+
+
+def _with_muscles(
+    model: "Model", names: str | Iterable[str], changes: Callable[[Muscle], dict[str, Any]]
+) -> "Model":
+    muscles = dict(zip(model.muscle_names, model.muscles, strict=True))
+    changed = {}
+    for name in [names] if isinstance(names, str) else names:
+        if name not in muscles:
+            raise unknown_name("muscle", name, muscles)
+        changed[name] = replace(muscles[name], **changes(muscles[name]))
+    forces = tuple(changed.get(force.name, force) for force in model.forces)
+    return validate(replace(model, forces=forces))
+
+
+def _coordinates_of(model: "Model", name: str) -> set[str]:
+    groups = {each.name: {q.name for q in each.coordinates} for each in model.joints}
+    groups = {joint: names for joint, names in groups.items() if names}
+    groups |= {coordinate: {coordinate} for coordinate in model.coordinate_names}
+    if name not in groups:
+        raise unknown_name("joint or coordinate", name, groups)
+    return groups[name]
+
+
+def _with_coordinates(model: "Model", names: set[str], **changes: Any) -> "Model":
+    changed = {
+        each.name: replace(each, **changes) for each in model.coordinates if each.name in names
+    }
+    joints = (
+        replace(joint, coordinates=tuple(changed.get(q.name, q) for q in joint.coordinates))
+        for joint in model.joints
+    )
+    return validate(replace(model, joints=tuple(joints)))
+
+
+def _carrying(body: Body, mass: float, location: Vec3) -> Body:
+    """About their common centre, two masses add the inertia of their reduced mass at their gap."""
+    total = body.mass + mass
+    x, y, z = gap = np.subtract(location, body.mass_center)
+    spread = np.array([y * y + z * z, x * x + z * z, x * x + y * y, -x * y, -x * z, -y * z])
+    inertia = body.inertia + body.mass * mass / total * spread
+    center = vec3(body.mass_center + gap * mass / total)
+    return replace(body, mass=total, mass_center=center, inertia=tuple(inertia.tolist()))
