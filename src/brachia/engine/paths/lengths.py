@@ -1,0 +1,92 @@
+"""Lengths and gradients of all paths.
+
+A taut path's length is stationary in where it touches obstacles. So its gradient is the effect of a
+unit tension in each straight line, as if the contacts were fixed to their links.
+"""
+
+from collections.abc import Sequence
+
+from brachia.engine.jit import Vector, kernel
+from brachia.engine.kinematics import pose_of, transmit
+from brachia.engine.paths.formulas import measure_formula
+from brachia.engine.paths.layout import NOWHERE, Knot, PathGeometry, Paths, Point, Stretch
+from brachia.engine.paths.wrapping import wrap_stretch
+from brachia.engine.skeleton import Kinematics, Skeleton
+from brachia.engine.spatial import force_at
+from brachia.engine.variables import value_of
+from brachia.engine.vectors import Vec3, apply, dot, norm, to_outer
+
+
+@kernel
+def _string_points(kin: Kinematics, stretch: Stretch, knots: Sequence[Knot]) -> int:
+    """Link up the points that are part of the path at this pose, and return the first."""
+    head = NOWHERE
+    for index in range(len(stretch.points) - 1, -1, -1):
+        point, knot = stretch.points[index], knots[index]
+        gate = value_of(kin, point.gate)
+        if gate < point.low or gate > point.high:
+            continue
+        link, location = point.station.link, point.station.location
+        for drift in point.drifts:
+            location += drift.axis * value_of(kin, drift.amount)
+        knot.entry = knot.exit = to_outer(kin.links[link].pose, location)
+        knot.link, knot.arc, knot.next = link, 0.0, head
+        if head != NOWHERE:
+            knot.segments = (1 << head) - (1 << index)
+        head = index
+    return head
+
+
+@kernel
+def _pull_drifts(kin: Kinematics, point: Point, force: Vec3, gradient: Vector) -> None:
+    for drift in point.drifts:
+        axis = apply(kin.links[point.station.link].pose.rotation, drift.axis)
+        gradient[drift.amount.variable] += dot(axis, force) * drift.amount.ratio
+
+
+@kernel
+def _add_lines(
+    skeleton: Skeleton,
+    kin: Kinematics,
+    stretch: Stretch,
+    geometry: PathGeometry,
+    knots: Sequence[Knot],
+    index: int,
+) -> None:
+    """Add the stretch, from the knot at `index` on, to the paths that it is part of."""
+    while index != NOWHERE and knots[index].next != NOWHERE:
+        knot, following = knots[index], knots[knots[index].next]
+        line = following.entry - knot.exit
+        length = norm(line)
+        direction = line / max(length, 1e-300)
+        tension = force_at(knot.exit, direction)
+        for path in stretch.paths:
+            gradient = geometry.gradient[path]
+            geometry.length[path] += knot.arc + length
+            transmit(skeleton, kin, tension, following.link, knot.link, gradient)
+            if index < len(stretch.points):
+                _pull_drifts(kin, stretch.points[index], -direction, gradient)
+            if knot.next < len(stretch.points):
+                _pull_drifts(kin, stretch.points[knot.next], direction, gradient)
+        index = knot.next
+
+
+@kernel
+def measure_paths(
+    skeleton: Skeleton, kin: Kinematics, paths: Paths, geometry: PathGeometry
+) -> None:
+    """Call it after `place_links`. A path that cannot be solved gets a length of NaN."""
+    for path in range(len(geometry.length)):
+        geometry.length[path] = paths.fixed_length[path]
+        for variable in range(len(kin.value)):
+            geometry.gradient[path, variable] = 0.0
+    for index in range(len(paths.obstacles)):
+        geometry.poses[index] = pose_of(kin, paths.obstacles[index].mount)
+    for stretch in paths.stretches:
+        knots = geometry.knots[stretch.first_knot :]
+        head = _string_points(kin, stretch, knots)
+        if len(stretch.wraps) > 0 and head != NOWHERE:
+            wrap_stretch(paths, stretch, geometry, knots, head)
+        _add_lines(skeleton, kin, stretch, geometry, knots, head)
+    for formula in paths.formulas:
+        measure_formula(kin, formula, geometry)

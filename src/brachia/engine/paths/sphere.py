@@ -1,0 +1,18 @@
+"""Wrapping over a sphere, along a great circle."""
+
+from brachia.engine.jit import kernel
+from brachia.engine.paths.contact import BLOCKED, Contact, normal_to, round_circle
+from brachia.engine.vectors import Vec3, dot
+
+
+@kernel
+def wrap_sphere(radius: float, side: Vec3, start: Vec3, end: Vec3) -> Contact:
+    """For a line that pierces it. The path goes the long way if that leans towards `side`."""
+    p, q = start / radius, end / radius
+    axis = normal_to(p, q)
+    way = round_circle(p, q, axis)
+    if min(dot(p, side), dot(q, side)) < 0.0:
+        far = round_circle(p, q, -axis)
+        if dot(far.entry - p + far.exit - q, side) > 0.0:
+            way = far
+    return Contact(BLOCKED, way.entry * radius, way.exit * radius, way.arc * radius)

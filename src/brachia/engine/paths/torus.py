@@ -1,0 +1,101 @@
+"""Wrapping through a torus about z.
+
+At each azimuth a straight cylinder touches the tube from within, and the hole is what lies inside
+all of them. The path wraps the one that holds it back most. The length is stationary in that
+azimuth, so the path's tension still gives its exact slope.
+"""
+
+from math import copysign, pi, sqrt
+from typing import NamedTuple
+
+from brachia.engine.jit import kernel
+from brachia.engine.paths.contact import NO_CONTACT, TETHERED, THREADED, Contact
+from brachia.engine.paths.cylinder import helix, sense_of_wrap
+from brachia.engine.vectors import ZERO, Mat3, Pose, Vec3, cross, dot, norm, to_inner, to_outer
+
+_INWARD = Vec3(1.0, 0.0, 0.0)
+_AXIS = Vec3(0.0, 0.0, 1.0)
+_MAX_TURN = 0.3  # radians in one step
+_TOLERANCE = 1e-7  # radians
+
+
+class _Hold(NamedTuple):
+    contact: Contact
+    length: float
+    slope: float
+    """Of the length, with azimuth."""
+
+
+@kernel
+def _azimuth(point: Vec3) -> Vec3:
+    reach = sqrt(point.x * point.x + point.y * point.y)
+    return Vec3(point.x, point.y, 0.0) / reach if reach > 0.0 else _INWARD
+
+
+@kernel
+def _cylinder_at(ring: float, azimuth: Vec3) -> Pose:
+    """Its x axis points into the hole."""
+    return Pose(Mat3(-azimuth, _AXIS, cross(_AXIS, azimuth)), azimuth * ring)
+
+
+@kernel
+def _nearest(ring: float, start: Vec3, end: Vec3) -> tuple[Vec3, float]:
+    """Going from `start`, the azimuth at which the line first comes nearest the ring; how near."""
+    chord, point = end - start, start
+    for _ in range(16):
+        share = dot(_azimuth(point) * ring - start, chord) / dot(chord, chord)
+        point = start + chord * max(0.0, min(1.0, share))
+    azimuth = _azimuth(point)
+    return azimuth, norm(point - azimuth * ring)
+
+
+@kernel
+def _climb(tube: float, ring: float, azimuth: Vec3, start: Vec3, end: Vec3) -> _Hold:
+    """The nearest maximum of length, by the secant method on its slope."""
+    best, sense, turn = _Hold(NO_CONTACT, 0.0, 0.0), 0.0, 0.0
+    for attempt in range(80):
+        trial = _azimuth(azimuth + cross(_AXIS, azimuth) * turn)
+        pose = _cylinder_at(ring, trial)
+        p, q = to_inner(pose, start), to_inner(pose, end)
+        if attempt == 0:
+            sense = sense_of_wrap(tube, _INWARD, p, q)
+            if sense == 0.0:
+                break
+        way = helix(tube, sense, p, q)
+        entry, leave = to_outer(pose, way.entry), to_outer(pose, way.exit)
+        before, after = norm(entry - start), norm(end - leave)
+        length = before + way.arc + after
+        slope = cross(start, entry).z / before - cross(leave, end).z / after
+        # Past the azimuth where contact ends, the helix makes a whole turn more.
+        if attempt == 0 or -1e-14 < length - best.length < pi * tube / 2 + abs(turn * best.slope):
+            if attempt > 0 and (slope - best.slope) * turn < 0.0:
+                turn *= slope / (best.slope - slope)
+            else:
+                turn = copysign(max(2.0 * abs(turn), 0.02), slope)
+            turn = max(-_MAX_TURN, min(_MAX_TURN, turn))
+            azimuth, best = trial, _Hold(Contact(TETHERED, entry, leave, way.arc), length, slope)
+        else:
+            turn *= 0.4
+        if abs(turn) < _TOLERANCE:
+            break
+    return best
+
+
+@kernel
+def wrap_torus(tube: float, ring: float, start: Vec3, end: Vec3) -> Contact:
+    """A line can meet the tube on both sides of the hole, so it is tried from both ends."""
+    first, first_gap = _nearest(ring, start, end)
+    second, second_gap = _nearest(ring, end, start)
+    if second_gap < first_gap:
+        first, second, second_gap = second, first, first_gap
+    best = _Hold(NO_CONTACT, 0.0, 0.0)
+    for _ in range(2 if second_gap < tube and dot(first, second) < 0.99 else 1):
+        hold = _climb(tube, ring, first, start, end)
+        if hold.length > best.length:
+            best = hold
+        first = second
+    if best.length == 0.0 and start.z * end.z < 0.0:
+        crossing = start + (end - start) * (start.z / (start.z - end.z))
+        if norm(crossing) < ring:
+            return Contact(THREADED, ZERO, ZERO, 0.0)
+    return best.contact
