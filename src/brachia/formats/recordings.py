@@ -20,6 +20,7 @@ from brachia.signals.markers import Markers
 from brachia.signals.names import parse_renames
 from brachia.signals.table import Table
 
+_LONGEST_CAUSE = 500  # characters; a cause may quote a damaged file
 _Recording = TypeVar("_Recording", Table, Markers)
 
 
@@ -79,9 +80,8 @@ def _reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except InputError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise InputError(f"{path}: {error}") from None
+        cause = str(error).removeprefix(str(path))
+        raise InputError(f"{path}{'' if cause[0] == ' ' else ': '}{cause[:_LONGEST_CAUSE]}") from None
 
 
 def write_table(table: Table, path: Path) -> None:

@@ -92,9 +92,10 @@ def _renamed_pairs(
     targets = match_names(wanted, list(dict.fromkeys(rename.values())))
     pairs: dict[str, str] = {}
     for old, new in rename.items():
-        if old in sources and new in targets:
-            if pairs.setdefault(targets[new], sources[old]) != sources[old]:
-                raise InputError(f"two recorded markers are renamed to {new}")
+        if old not in sources or new not in targets:
+            continue
+        if pairs.setdefault(targets[new], sources[old]) != sources[old]:
+            raise InputError(f"two recorded markers are renamed to {new}")
     if rename and not pairs:
         old, new = next(iter(rename.items()))
         if old in sources:

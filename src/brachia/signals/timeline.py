@@ -57,7 +57,7 @@ def _rounds_to(time: Floats, frame: int, neighbour: int, moment: float) -> bool:
 def without_repeats(time: Floats, values: Floats) -> tuple[Floats, Floats]:
     """Of the rows that share a time keep the first, and the last too where the signal jumps.
 
-    The first keeps the time and the last follows it by `STEP`, so linear interpolation gives a step.
+    The first keeps the time and the last follows it by `STEP`, so that interpolation gives a step.
     """
     if not len(time):
         return time, values

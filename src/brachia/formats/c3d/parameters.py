@@ -147,7 +147,7 @@ def _parse_value(record: memoryview, name: str, processor: Processor) -> Floats 
         raise damaged
     data = bytes(record[2 + rank : 2 + rank + size])
     if kind == TEXT:
-        width = max(shape[:1] + [1])
+        width = max([*shape[:1], 1])
         texts = (data[start : start + width] for start in range(0, size, width))
         return [text.split(b"\0")[0].decode(errors="replace").strip() for text in texts]
     if kind == BYTE:
