@@ -13,10 +13,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-
-import brachia as br
 from support import recordings
 from support.data import DATA
+
+import brachia as br
 
 SECONDS = float(os.environ.get("BRACHIA_FUZZ_SECONDS", 0))
 QUICK_CASES = 300

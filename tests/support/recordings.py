@@ -1,6 +1,8 @@
 """Small synthetic recordings, and files of them in each format."""
 
 import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from brachia import Markers, Table
 
@@ -92,3 +94,23 @@ def swinging_markers(frames=50, count=3, rate=100.0, start=0.0):
 def ramp_table(rows=11, rate=10.0, **fields):
     time = np.arange(rows) / rate
     return Table(time, ("elbow", "slide"), np.column_stack([2 * time, 1 - time]), **fields)
+
+
+names = st.lists(
+    st.text("abT1 é_/|.,;:'=-", min_size=1, max_size=6).map(str.strip).filter(bool),
+    min_size=1,
+    max_size=4,
+    unique=True,
+)
+rising_times = st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=6, unique=True).map(sorted)
+
+
+@st.composite
+def marker_recordings(draw):
+    """Any names and times, with gaps, and with no marker at the origin."""
+    time, markers = draw(rising_times), draw(names)
+    shape = (len(time), len(markers))
+    coordinates = st.floats(1e-6, 50) | st.floats(-50, -1e-6)
+    positions = draw(arrays(float, (*shape, 3), elements=coordinates))
+    positions[draw(arrays(bool, shape))] = np.nan
+    return Markers(time, markers, positions)

@@ -11,3 +11,6 @@ MUSCLE = 1e-6
 SPLINE_MUSCLE = 1e-4
 # In metres. OpenSim stops within 1e-8 of the maximum force, and for Schutte within 0.01 N.
 EQUILIBRIUM, SCHUTTE_EQUILIBRIUM = 1e-8, 1e-6
+# A filtered signal and its derivatives, relative to their peaks, 0.1 s away from the ends.
+# OpenSim's filter starts up on a finite reflection of the record; ours has no start-up.
+FILTERED_SIGNAL = 1e-3

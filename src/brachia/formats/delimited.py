@@ -20,14 +20,15 @@ from brachia.formats.numbers import NumberParser, as_array, cells, number
 
 _UNIT = r"(?: ?[(\[][^)\]]{0,20}[)\]]|[ _](?:s|ms|sec|seconds))?"
 TIME = re.compile(rf"(?:times?|t|time[ _]?stamps?){_UNIT}", re.IGNORECASE)
-FRAME = re.compile(r"(?:frames?|samples?)(?:[ _]?(?:#|no\.?|number))?", re.IGNORECASE)
+FRAME = re.compile(r"(?:frames?|samples?)(?:[\s_]?(?:#|no\.?|number))?", re.IGNORECASE)
 """What the columns of times and of frame numbers are called."""
 
 _LEADS_TO_DATA = re.compile(
-    rf'(?:^|[\s,;"#])(?:{TIME.pattern}|{FRAME.pattern}|marker_names|endheader)(?:$|[\s,;"])',
-    re.IGNORECASE,
+    rf"{TIME.pattern}|{FRAME.pattern}|marker_names|endheader", re.IGNORECASE
 )
-_STARTS_WITH_NUMBER = re.compile(r'[\s,;"]*(?:[-+−]?[.,]?\d|nan\b)', re.IGNORECASE)
+_DECIMAL_COMMAS_BETWEEN_SPACES = re.compile(r" *-?\d+(?:,\d+)? +-?\d[^\t;.]*$")
+_ANY_DELIMITER = re.compile(r"[\t;,]")
+_COMMENT = "#% "  # how NumPy and MATLAB start a header
 _PADDING = ' \t\n,;"'
 _BLOCK = 1 << 16  # characters; its rows and their Python numbers stay in the processor's cache
 
@@ -41,15 +42,12 @@ class Sheet:
     delimiter: str | None
     numbers: Floats
     """[row, column], as wide as the widest row; NaN in an empty cell."""
-    cut_off: bool
-    """Whether the file ends in the middle of a line."""
+    text_columns: frozenset[int]
+    """The columns that hold only words, such as a subject's name. Their numbers are NaN."""
 
     def cells(self, row: int) -> list[str]:
         """The cells of a header line, without empty ones at its end."""
-        line = self.lines[row]
-        found = cells(
-            line, next((mark for mark in (self.delimiter, "\t") if mark and mark in line), None)
-        )
+        found = _header_cells(self.lines[row], self.delimiter)
         while found and not found[-1]:
             found.pop()
         return found
@@ -65,6 +63,9 @@ class Sheet:
         """The numbers, padded or trimmed to `width` columns. No number is dropped."""
         rows, held = self.numbers.shape
         if held > width and not np.isnan(self.numbers[:, width:]).all():
+            used = ~np.isnan(self.numbers).all(axis=0)
+            if used.sum() == width:  # two delimiters in a row were only spacing
+                return self.numbers[:, used]
             raise InputError(f"the header accounts for {width} columns, but the rows hold {held}")
         if held >= width:
             return self.numbers[:, :width]
@@ -75,7 +76,7 @@ class Sheet:
     def compare_rows(self, claim: str | None, notes: list[str]) -> None:
         """Hold the header's count of rows, if it gives one, against the file."""
         if claimed := number(claim or ""):
-            limits.compare_count(claimed, len(self.numbers), "rows", notes, cut_off=self.cut_off)
+            limits.compare_count(claimed, len(self.numbers), "rows", notes)
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -83,7 +84,7 @@ def read_sheet(path: Path) -> Sheet:
     size = limits.checked_size(path)
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines, first_row, line_number = _read_header(file)
-        delimiter = _delimiter(lines, first_row)
+        delimiter = _delimiter(first_row)
         parser = NumberParser(delimiter, line_number)
         arrays, count, width, done = [], 0, 0, 0
         for block in _blocks(file, first_row):
@@ -98,43 +99,70 @@ def read_sheet(path: Path) -> Sheet:
             if size > 100 * _BLOCK:
                 progress.report(f"reading {path.name}", done / size)
     numbers = np.concatenate([_widened(array, width) for array in arrays])
-    if np.isinf(numbers).any():
-        raise InputError(f"row {np.isinf(numbers).any(axis=1).argmax() + 1} has an infinite number")
-    cut_off = not block.endswith("\n") and bool(rows) and len(rows[-1]) < width
-    return Sheet(lines, delimiter, numbers, cut_off)
+    _check_numbers(numbers, delimiter, unended=block.rpartition("\n")[2])
+    return Sheet(lines, delimiter, numbers, parser.text_columns(numbers))
 
 
 def _read_header(file: TextIO) -> tuple[list[str], str, int]:
     """The header's lines, then the first row of numbers and its line number."""
     lines: list[str] = []
-    columns_named = False
+    clock: int | None = None  # the column of times or frames, once a line has named it
     for line_number in range(1, limits.MOST_HEADER_LINES + 1):
         line = _rest_of_line(file)
         if not line:
             break
         if "\0" in line:
             raise InputError("this is not UTF-8 text; save it as UTF-8")
-        if columns_named and _is_numbers(line):
+        if not line.strip(_PADDING):
+            continue
+        numeric = [number(cell) is not None for cell in cells(line, _delimiter(line))]
+        if (named := _clock_column(line)) is not None:
+            clock = named
+        elif clock is not None and _is_data(numeric, clock):
             return lines, line, line_number
-        if line.strip(_PADDING):
-            lines.append(line.rstrip("\n"))
-            columns_named = columns_named or bool(_LEADS_TO_DATA.search(line))
-    if columns_named:
-        raise InputError("there are no rows of numbers under the header")
-    raise InputError("there is no header that names a time or frame column")
+        elif any(numeric):
+            clock = None  # still in the title, which only happened to speak of time
+        lines.append(line.rstrip("\n"))
+        limits.check_limit(sum(map(len, lines)), limits.LONGEST_LINE, "characters of header")
+    if clock is None:
+        raise InputError("there is no header that names a time or frame column")
+    raise InputError("there are no rows of numbers under the header")
 
 
-def _is_numbers(line: str) -> bool:
+def _clock_column(line: str) -> int | None:
+    found = _ANY_DELIMITER.split(line) if _delimiter(line) else line.lstrip(_COMMENT).split()
+    leads = (_LEADS_TO_DATA.fullmatch(cell.strip(_PADDING).lstrip(_COMMENT)) for cell in found)
+    return next((column for column, lead in enumerate(leads) if lead), None)
+
+
+def _is_data(numeric: list[bool], clock: int) -> bool:
     """True also of a row with a slip in it, which must be refused and not taken for a title."""
-    return bool(_STARTS_WITH_NUMBER.match(line)) and "//" not in line
+    timed = clock < len(numeric) and numeric[clock]
+    return len(numeric) > 1 and (timed or 2 * sum(numeric) > len(numeric))
 
 
-def _delimiter(lines: list[str], first_row: str) -> str | None:
-    for mark in "\t;":
-        if mark in first_row:
-            return mark
-    # Between spaces, commas can be decimal marks; then the header has none.
-    return "," if "," in first_row and "," in lines[-1] else None
+def _header_cells(line: str, delimiter: str | None) -> list[str]:
+    """A line that someone typed may have tabs where the numbers have spaces, or the reverse."""
+    line = line.lstrip(_COMMENT)
+    return cells(line, next((mark for mark in (delimiter, "\t") if mark and mark in line), None))
+
+
+def _delimiter(line: str) -> str | None:
+    if _DECIMAL_COMMAS_BETWEEN_SPACES.match(line):
+        return None
+    return next((mark for mark in "\t;," if mark in line), None)
+
+
+def _check_numbers(numbers: Floats, delimiter: str | None, unended: str) -> None:
+    """`unended` is the last line, if no line end follows it."""
+    if not numbers.size:
+        raise InputError("there are no rows of numbers under the header")
+    if np.isinf(numbers).any():
+        raise InputError(f"row {np.isinf(numbers).any(axis=1).argmax() + 1} has an infinite number")
+    if unended.strip(_PADDING) and len(numbers) > 1:
+        last_cells = len(cells(unended, delimiter))
+        if not np.isnan(numbers[-2, last_cells:]).all():
+            raise InputError("the last row is incomplete; the file seems to be cut short")
 
 
 def _blocks(file: TextIO, first_row: str) -> Iterator[str]:

@@ -65,10 +65,12 @@ def from_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def check_writable(names: Iterable[str]) -> None:
-    """Refuse a name that a file could not give back."""
+def check_writable(names: Sequence[str]) -> None:
+    """Refuse names that a file could not give back."""
+    if not names:
+        raise InputError("times alone cannot be written to a file")
     for name in names:
-        if not name or name != name.strip() or not name.isprintable():
+        if not name or name != name.strip() or name[0] == '"' or not name.isprintable():
             raise InputError(f"the name {name!r} cannot be written to a file")
 
 

@@ -25,10 +25,10 @@ def most_cells(size: int) -> int:
     return min(MOST_VALUES, max(16 * size, 1_000_000))
 
 
-def compare_count(claimed: float, held: int, what: str, notes: list[str], *, cut_off: bool) -> None:
-    """Note a header's wrong count, which is common, but refuse a file that was cut short."""
+def compare_count(claimed: float, held: int, what: str, notes: list[str]) -> None:
+    """Note a header's wrong count, which is common, but refuse one that is far too large."""
     mismatch = f"the header gives {claimed:,.0f} {what}, but the file holds {held:,}"
-    if not held or claimed > max(100 * held, 10_000) or (claimed > held and cut_off):
+    if not held or claimed > max(100 * held, 10_000):
         raise InputError(f"{mismatch}; it seems to be cut short")
     if claimed != held:
         notes.append(mismatch)

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from brachia.arrays import Floats
-from brachia.errors import InputError
+from brachia.errors import InputError, listed
 from brachia.formats import labels, limits
 from brachia.formats.delimited import FRAME, TIME, Sheet
 from brachia.formats.numbers import number, write_rows
@@ -40,8 +40,8 @@ def _parse_trc(sheet: Sheet) -> Points:
     sheet.compare_rows(facts.get("numframes"), notes)
 
     cells = sheet.cells(names_row)
-    cells = cells[next((i + 1 for i, cell in enumerate(cells) if TIME.fullmatch(cell)), 2) :]
-    names = _trc_names(cells)
+    clock = next((place for place, cell in enumerate(cells) if TIME.fullmatch(cell)), 1)
+    names = _trc_names(cells[clock + 1 :])
     claimed = number(facts.get("nummarkers", ""))
     limits.check_limit(claimed or 0, limits.MOST_MARKERS, "markers")
     if claimed is not None and claimed != len(names):
@@ -50,15 +50,24 @@ def _parse_trc(sheet: Sheet) -> Points:
         raise InputError("the file names no markers")
 
     # Capture software appends unidentified points to a row, past the named markers. They leave
-    # the names in no doubt when the header's count agrees.
-    width = 2 + 3 * len(names)
-    if claimed == len(names) and not np.isnan(sheet.numbers[:, width:]).all():
+    # the names in no doubt when the header's count agrees and every point is whole.
+    width = clock + 1 + 3 * len(names)
+    unnamed = claimed == len(names) and not np.isnan(sheet.numbers[:, width:]).all()
+    if unnamed and _whole_points(sheet.numbers[:, clock + 1 :]):
         notes.append("unnamed points after the last marker are left out")
         numbers = sheet.numbers[:, :width]
     else:
         numbers = sheet.columns(width)
-    time = _trc_time(numbers[:, 0], numbers[:, 1], number(facts.get("datarate", "")), notes)
-    return Points(time, names, _triples(numbers[:, 2:]), facts.get("units", ""), "y", notes)
+    rate = number(facts.get("datarate", ""))
+    time = _trc_time(numbers[:, clock - 1], numbers[:, clock], rate, notes)
+    return Points(
+        time, names, _triples(numbers[:, clock + 1 :]), facts.get("units", ""), "y", notes
+    )
+
+
+def _whole_points(numbers: Floats) -> bool:
+    x, y, z = (np.isnan(numbers[:, axis::3]) for axis in range(3))
+    return np.array_equal(x, y) and np.array_equal(y, z)
 
 
 def _trc_names(cells: list[str]) -> list[str]:
@@ -118,7 +127,8 @@ def _parse_columns(sheet: Sheet) -> Points:
     if len(stated := stated - {None}) > 1:
         raise InputError("the markers' columns are in different units")
     order = [columns[axis] for columns in markers.values() for axis in AXES]
-    notes = [f"{other} other columns are left out"] if (other := len(signals) - len(order)) else []
+    others = [headings[column] for column in sorted(set(signals) - set(order))]
+    notes = [f"columns that are not markers are left out: {listed(others)}"] if others else []
     unit = next(iter(stated), None) or ""
     return Points(time, list(markers), _triples(numbers.take(order, axis=1)), unit, "y", notes)
 

@@ -38,17 +38,32 @@ class NumberParser:
         self._delimiter = delimiter
         self._line = first_line
         self._decimal_marks: set[str] = set()
+        self._words: dict[int, InputError] = {}
 
     def parse(self, block: str) -> Rows:
         """The rows that hold anything, without their empty last cells."""
         text = self._with_tabs(block)
-        text = self._with_decimal_points(text)
         try:
-            rows = _parse_json(text)
+            rows = _parse_json(text.replace(",", "."))
+            self._decimal_marks.update(mark for mark in ".," if mark in text)
         except orjson.JSONDecodeError:
             rows = list(self._parse_cells(text))
+        if len(self._decimal_marks) > 1:
+            raise _two_marks(self._line + text.count("\n", 0, max(map(text.find, ".,"))))
         self._line += len(rows) - 1
-        return [row for row in rows if row]
+        rows = [row for row in rows if row]
+        if self._delimiter is None and len(set(map(len, rows))) > 1:
+            raise InputError(
+                "the rows differ in length, and spaces do not show which cell is empty"
+            )
+        return rows
+
+    def text_columns(self, numbers: Floats) -> frozenset[int]:
+        """The columns that held only words. A word among numbers is an error."""
+        for column, error in self._words.items():
+            if not np.isnan(numbers[:, column]).all():
+                raise error
+        return frozenset(self._words)
 
     def _with_tabs(self, block: str) -> str:
         if self._delimiter is None:
@@ -57,20 +72,35 @@ class NumberParser:
             return "\n".join("\t".join(cells(line, self._delimiter)) for line in block.split("\n"))
         return block.replace(self._delimiter, "\t")
 
-    def _with_decimal_points(self, text: str) -> str:
-        self._decimal_marks.update(mark for mark in ".," if mark in text)
-        if len(self._decimal_marks) > 1:
-            line = self._line + text.count("\n", 0, max(text.find("."), text.find(",")))
-            raise InputError(
-                f"line {line}: the numbers use both points and commas; "
-                "save them with one decimal mark and no thousands separator"
-            )
-        return text.replace(",", ".")
-
     def _parse_cells(self, text: str) -> Iterator[list[float]]:
         for line, row in enumerate(text.replace("−", "-").split("\n"), self._line):
-            row = row.rstrip()
-            yield [_parse_cell(cell, line) for cell in row.split("\t")] if row else []
+            found = row.rstrip().split("\t") if row.strip() else []
+            yield [self._parse_cell(cell, line, column) for column, cell in enumerate(found)]
+
+    def _parse_cell(self, cell: str, line: int, column: int) -> float:
+        try:
+            value = float(cell.replace(",", ".").replace("_", "?"))  # Python alone reads 1_000
+        except ValueError:
+            return self._parse_word(cell.strip(), line, column)
+        if "," in cell or "." in cell:
+            self._decimal_marks.add("," if "," in cell else ".")
+        return value
+
+    def _parse_word(self, word: str, line: int, column: int) -> float:
+        if word.lower() in _MISSING:
+            return np.nan
+        error = InputError(f"line {line}: {word[:40]!r} is not a number")
+        if not word[0].isalpha():
+            raise _two_marks(line) if "," in word and "." in word else error
+        self._words.setdefault(column, error)
+        return np.nan
+
+
+def _two_marks(line: int) -> InputError:
+    return InputError(
+        f"line {line}: the numbers use both points and commas; "
+        "save them with one decimal mark and no thousands separator"
+    )
 
 
 def cells(line: str, delimiter: str | None) -> list[str]:
@@ -102,16 +132,6 @@ def _parse_json(text: str) -> Rows:
         array = array.replace(b",,", b",null,").replace(b",,", b",null,")
         rows = orjson.loads(array.replace(b"[,", b"[null,"))
     return rows
-
-
-def _parse_cell(cell: str, line: int) -> float:
-    try:
-        if "_" not in cell:  # Python alone reads 1_000 as a number
-            return float(cell)
-    except ValueError:
-        if cell.strip().lower() in _MISSING:
-            return np.nan
-    raise InputError(f"line {line}: {cell.strip()[:40]!r} is not a number")
 
 
 def as_array(rows: Rows, width: int) -> Floats:

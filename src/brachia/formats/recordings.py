@@ -81,7 +81,9 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     except InputError as error:
         cause = str(error).removeprefix(str(path))
-        raise InputError(f"{path}{'' if cause[0] == ' ' else ': '}{cause[:_LONGEST_CAUSE]}") from None
+        raise InputError(
+            f"{path}{'' if cause[0] == ' ' else ': '}{cause[:_LONGEST_CAUSE]}"
+        ) from None
 
 
 def write_table(table: Table, path: Path) -> None:
@@ -92,6 +94,8 @@ def write_table(table: Table, path: Path) -> None:
 
 def write_markers(markers: Markers, path: Path) -> None:
     """Write markers in the format that the path's suffix names."""
+    if markers.units is None:
+        raise InputError(f"cannot write {path}: the markers are not in known units")
     writers = {".trc": marker_text.write_trc, ".csv": marker_text.write_csv, ".c3d": write_c3d}
     _write(markers, path, writers)
 

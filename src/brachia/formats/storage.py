@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from brachia.arrays import Floats
-from brachia.errors import InputError
+from brachia.errors import InputError, listed
 from brachia.formats import labels, limits
 from brachia.formats.delimited import FRAME, TIME, Sheet
 from brachia.formats.numbers import number, write_rows
@@ -16,6 +16,7 @@ from brachia.signals.timeline import without_repeats
 _IN_DEGREES = re.compile(r"\bindegrees\W{1,9}(\w+)", re.IGNORECASE)
 _ANGLES_ARE = re.compile(r"^\W*angles are in (degrees|radians)", re.IGNORECASE | re.MULTILINE)
 _ROWS = re.compile(r"\b(?:nrows|datarows)\W{1,9}(\d+)", re.IGNORECASE)
+_COLUMNS = re.compile(r"\b(?:ncolumns|datacolumns)\W{1,9}(\d{1,20})", re.IGNORECASE)
 _RATE_NAME = r"(?:(?:measurement|sampl\w{1,3}|frame|data)[ _]?(?:rate|frequency)|frequency)"
 _RATE = re.compile(
     rf"^\W{{0,9}}(?:(\d[\d.]{{0,20}}(?:,\d+)?)\W{{1,9}}{_RATE_NAME}"
@@ -37,11 +38,14 @@ def parse_table(sheet: Sheet) -> Table:
     sheet.compare_rows(claim and claim[1], notes)
     numbers = sheet.columns(len(names))
     time, columns = split_time(names, units, numbers, title)
+    if words := [names[column] for column in columns if column in sheet.text_columns]:
+        notes.append(f"columns of text are left out: {listed(words)}")
+        columns = [column for column in columns if column not in sheet.text_columns]
+    if (claim := _COLUMNS.search(title)) and int(claim[1]) != len(names):
+        notes.append(f"the header gives {claim[1]} columns, but names {len(names)}")
     values = numbers[:, columns]
-    if sheet.cut_off and np.isnan(numbers[:, -1]).sum() == 1:
-        raise InputError("the last row is incomplete; the file seems to be cut short")
     if empty := np.count_nonzero(np.isnan(values)):
-        notes.append(f"{empty:,} cells are empty or NaN")
+        notes.append(f"empty or NaN cells: {empty:,}")
     kept = labels.distinct([names[column] for column in columns], notes)
     stated = {
         name: _DEGREES[unit]
@@ -60,26 +64,22 @@ def column_labels(sheet: Sheet) -> tuple[int, list[str], list[str]]:
     last = len(sheet.lines) - 1
     for row in range(last, max(last - 3, -1), -1):
         names = [labels.from_cell(cell) for cell in sheet.cells(row)]
-        if any(_is_clock(name.lstrip("#% ")) for name in names):
+        if any(TIME.fullmatch(name) or FRAME.fullmatch(name) for name in names):
             break
     else:
         if sheet.row_of("endheader") != last - 1:
             raise InputError("the line above the numbers must name a time or frame column")
         row, names = last, ["time", *map(labels.from_cell, sheet.cells(last)[1:])]
     limits.check_limit(len(names), limits.MOST_COLUMNS, "columns")
-    if _is_clock(names[0].lstrip("#% ")):
-        names[0] = names[0].lstrip("#% ")
-    units = [cell.strip("()[]").lower() for cell in sheet.cells(last)] if row < last else []
+    units = [cell.strip("()[]-").lower() for cell in sheet.cells(last)] if row < last else []
     units += [""] * (len(names) - len(units))
+    if sheet.row_of("endheader") is not None:  # OpenSim's names never carry a unit
+        return row, names, units
     for column, label in enumerate(names):
         name, unit = labels.split_unit(label)
         if unit.removesuffix("/s") in _DEGREES:
             names[column], units[column] = name, unit
     return row, names, units
-
-
-def _is_clock(name: str) -> bool:
-    return bool(TIME.fullmatch(name) or FRAME.fullmatch(name))
 
 
 def split_time(
@@ -89,7 +89,7 @@ def split_time(
     times = [column for column, name in enumerate(names) if TIME.fullmatch(name)]
     frames = [column for column, name in enumerate(names[:2]) if FRAME.fullmatch(name)]
     if times:
-        clock = times[0]
+        clock = min(times, key=lambda column: not names[column].lower().startswith("time"))
         unit = labels.split_unit(names[clock])[1] or units[clock]
         unit = "ms" if names[clock].lower().endswith(("_ms", " ms")) else unit
         if unit not in _SECONDS:
@@ -105,7 +105,7 @@ def split_time(
     for column, name in enumerate(names[1:], 1):  # the first may be a data frame's index
         if not name and not np.isnan(numbers[:, column]).all():
             raise InputError(f"column {column + 1} holds numbers but has no name")
-    skipped = {clock, *frames}
+    skipped = {clock, *(column for column in frames if column < clock)}
     return time, [column for column, name in enumerate(names) if name and column not in skipped]
 
 

@@ -87,20 +87,17 @@ def parse_renames(lines: Iterable[str]) -> dict[str, str]:
 def _renamed_pairs(
     recorded: Sequence[str], wanted: Sequence[str], rename: Mapping[str, str]
 ) -> dict[str, str]:
-    """One map serves a whole study, so a trial or model may lack some of its names, but not all."""
+    """One map serves a whole study, so a trial may lack some of its recorded names, but not all."""
     sources = match_names(recorded, list(rename))
+    if rename and not sources:
+        raise unknown_name("recorded marker", next(iter(rename)), recorded)
     targets = match_names(wanted, list(dict.fromkeys(rename.values())))
     pairs: dict[str, str] = {}
-    for old, new in rename.items():
-        if old not in sources or new not in targets:
-            continue
-        if pairs.setdefault(targets[new], sources[old]) != sources[old]:
-            raise InputError(f"two recorded markers are renamed to {new}")
-    if rename and not pairs:
-        old, new = next(iter(rename.items()))
-        if old in sources:
-            raise unknown_name("model marker", new, wanted)
-        raise unknown_name("recorded marker", old, recorded)
+    for old, source in sources.items():
+        if rename[old] not in targets:
+            raise unknown_name("model marker", rename[old], wanted)
+        if pairs.setdefault(targets[rename[old]], source) != source:
+            raise InputError(f"two recorded markers are renamed to {rename[old]}")
     return pairs
 
 

@@ -10,14 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachia.arrays import Floats
-from brachia.errors import InputError
+from brachia.arrays import Floats, Ints
+from brachia.errors import InputError, listed
 from brachia.signals.timeline import STEP
 
 _ORDER = 3
 _MARGIN = 24  # reflected samples kept at each end; a spline's end effect fades by 0.43 a sample
 _EVEN = 1e-4  # of the interval: time stamps this close to an even grid are taken to lie on it
 _MOST_OVERSAMPLING = 4
+_COINCIDENT = 1e-3  # of the mean interval: samples this close together give no derivative
+_LONGEST_BRIDGED = 0.15  # seconds; across a longer hole, a curve would be invented motion
 
 # Over an interval of length 1, a quintic is set by its ends: (p0, p0', p0'', p1, p1', p1'').
 # Row k gives the coefficient of s**k.
@@ -43,6 +45,8 @@ class Curves:
     """Seconds, [knot]."""
     derivatives: Floats
     """Value, first and second derivative at each knot, [knot, 3, column]."""
+    spans: tuple[tuple[float, float], ...] = ()
+    """For a record with holes, the start and end of each part. There is no curve between them."""
 
     def __call__(self, times: ArrayLike, derivative: int = 0) -> Floats:
         """The value, or the first or second derivative, [time, column]."""
@@ -56,6 +60,8 @@ class Curves:
     def _evaluate(self, times: ArrayLike, orders: tuple[int, ...]) -> list[Floats]:
         shape = (*np.shape(times), self.derivatives.shape[2])
         times = np.asarray(times, dtype=float).ravel()
+        if self.spans:
+            self._refuse_holes(times)
         interval = self.knots[1:-1].searchsorted(times, side="right")
         start = self.knots[interval]
         length = (self.knots[interval + 1] - start)[:, None]
@@ -65,6 +71,16 @@ class Curves:
         weights = ((powers @ _BASES[order]) * scales / length**order for order in orders)
         return [(weight[:, None] @ ends).reshape(shape) for weight in weights]
 
+    def _refuse_holes(self, times: Floats) -> None:
+        starts, ends = np.transpose(self.spans)
+        outside = (starts - STEP).searchsorted(times) == (ends + STEP).searchsorted(times)
+        if outside.any():
+            parts = listed(f"{start:g} to {end:g} s" for start, end in self.spans)
+            raise InputError(
+                f"the motion has too few frames around {times[outside][0]:g} s; "
+                f"choose a range (--start, --end) within one of: {parts}"
+            )
+
 
 def smooth(time: Floats, values: Floats, lowpass: float | None) -> Curves:
     """Curves through `values[row, column]`, low-passed at `lowpass` Hz unless that is None."""
@@ -73,14 +89,39 @@ def smooth(time: Floats, values: Floats, lowpass: float | None) -> Curves:
         raise InputError(f"the motion has no value at {time[row]:g} s, so it cannot be smoothed")
     if lowpass is not None and not lowpass > 0:
         raise InputError(f"the low-pass cut-off (--lowpass) must be above 0 Hz, not {lowpass:g}")
-    distinct = np.append(time[1:] - time[:-1] > 100 * STEP, True)  # a jump has no derivative
-    if not distinct.all():
+    steps = time[1:] - time[:-1]
+    if len(steps) > 1 and steps.max() > 10 * steps.min():
+        if len(holes := _holes(steps)):
+            pieces = zip(np.split(time, holes + 1), np.split(values, holes + 1), strict=True)
+            return _joined([piece for piece in pieces if len(piece[0]) > 2], lowpass)
+        distinct = np.append(steps > _COINCIDENT * steps.mean(), True)
         time, values = time[distinct], values[distinct]
     if len(time) < 3:
         return _straight_line(time, values)
     if lowpass is not None:
         time, values = _low_passed(time, values, lowpass)
     return _natural_spline(time, values)
+
+
+def _holes(steps: Floats) -> Ints:
+    """The steps in which frames were lost. An integrator's can be long too, but grow gradually."""
+    before = np.append(steps[1], steps[:-1])
+    sudden = steps > 10 * np.maximum(before, np.median(steps))
+    return np.flatnonzero(sudden & (steps > _LONGEST_BRIDGED))
+
+
+def _joined(pieces: list[tuple[Floats, Floats]], lowpass: float | None) -> Curves:
+    """Each piece smoothed by itself, with holes between them."""
+    if not pieces:
+        raise InputError("the motion has too few frames between its holes to be smoothed")
+    knots, derivatives, spans = [], [], list[tuple[float, float]]()
+    for time, values in pieces:
+        curves = smooth(time, values, lowpass)
+        inside = (curves.knots >= time[0] - STEP) & (curves.knots <= time[-1] + STEP)
+        knots.append(curves.knots[inside])
+        derivatives.append(curves.derivatives[inside])
+        spans += curves.spans or [(time[0], time[-1])]
+    return Curves(np.concatenate(knots), np.concatenate(derivatives), tuple(spans))
 
 
 def _straight_line(time: Floats, values: Floats) -> Curves:

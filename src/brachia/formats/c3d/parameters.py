@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import count, takewhile
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,7 @@ class Processor:
     code: int
 
     @property
-    def order(self) -> str:
+    def order(self) -> Literal["<", ">"]:
         return ">" if self.code == MIPS else "<"
 
     def integers(self, data: bytes) -> NDArray[np.int16]:
@@ -52,7 +52,7 @@ class Processor:
             return np.frombuffer(data, f"{self.order}f4")
         # A VAX real has its two halves swapped, and an exponent biased by two more.
         swapped = np.frombuffer(data, "<u2").reshape(-1, 2)[:, ::-1].copy()
-        return swapped.view("<f4").ravel() / np.float32(4)
+        return np.asarray(swapped.view("<f4").ravel() / 4)
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,8 @@ def read_parameters(file: BinaryIO) -> Parameters:
     processor = Processor(section[3])
     if processor.code not in (INTEL, DEC, MIPS):
         raise InputError(f"this is not a C3D file: its processor type is {processor.code}")
-    fields = np.frombuffer(first, HEADER.newbyteorder(processor.order))  # type: ignore[call-overload]
-    header = {name: fields[name].item() for name in fields.dtype.names}
+    fields = np.frombuffer(first, HEADER.newbyteorder(processor.order))
+    header = {name: fields[name].item() for name in HEADER.names or ()}
     for name in ("scale", "rate"):
         header[name] = processor.reals(fields[name].tobytes()).item()
     if header["data_block"] > first[0]:

@@ -106,7 +106,9 @@ class C3dFile:
         limits.check_limit(claimed, limits.MOST_FRAMES, "frames")
         held, spare = divmod(max(data_bytes, 0), frame_bytes)
         if held < claimed:
-            limits.compare_count(claimed, held, "frames", self._notes, cut_off=spare > 0)
+            limits.compare_count(claimed, held, "frames", self._notes)
+            if spare:
+                raise InputError(f"{self._notes[-1]}; it seems to be cut short")
             return held
         if self._first + claimed == WORD and held > claimed + BLOCK // frame_bytes:
             self._notes.append(f"the header stops counting at {claimed:,} of {held:,} frames")

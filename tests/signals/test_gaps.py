@@ -1,0 +1,49 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.recordings import swinging_markers
+
+from brachia.signals.gaps import Gap, fill_gaps, find_gaps
+
+
+def with_gaps(markers, *gaps):
+    positions = markers.positions.copy()
+    for marker, first, stop in gaps:
+        positions[first:stop, marker] = np.nan
+    return replace(markers, positions=positions)
+
+
+@pytest.mark.parametrize("rate", [30, 100, 1000])
+def test_a_tenth_of_a_second_is_filled_to_a_millimetre_at_any_rate(rate):
+    whole = swinging_markers(rate, rate=rate)
+    first, frames = rate // 3, rate // 10
+    filling = fill_gaps(with_gaps(whole, (1, first, first + frames)))
+    assert [gap.frames for gap in filling.filled] == [frames]
+    assert np.abs(filling.markers.positions - whole.positions).max() < 1e-3
+
+
+def test_long_gaps_and_gaps_at_the_ends_are_listed_and_left_empty():
+    markers = with_gaps(swinging_markers(), (0, 0, 2), (1, 10, 21), (2, 20, 22), (2, 49, 50))
+    filling = fill_gaps(markers)
+    assert filling.filled == (Gap("m2", 0.2, 0.21, 2),)
+    assert filling.left == (
+        Gap("m0", 0, 0.01, 2),
+        Gap("m1", 0.1, 0.2, 11),
+        Gap("m2", 0.49, 0.49, 1),
+    )
+    assert find_gaps(filling.markers) == filling.left
+    assert len(find_gaps(markers)) == 4
+    assert str(filling.left[1]) == "m1 from 0.1 to 0.2 s"
+
+
+def test_gaps_next_to_each_other_and_to_the_ends_are_filled():
+    whole = swinging_markers(12)
+    filling = fill_gaps(with_gaps(whole, (0, 1, 3), (0, 4, 6), (0, 7, 11)))
+    assert np.abs(filling.markers.positions - whole.positions).max() < 3e-3
+
+
+def test_a_gap_in_a_jump_of_the_clock_is_long():
+    markers = with_gaps(swinging_markers(), (0, 20, 21))
+    jumping = replace(markers, time=markers.time + (markers.time > 0.205))
+    assert not fill_gaps(jumping).filled
