@@ -109,6 +109,8 @@ def test_other_layouts_of_a_table(text, tmp_path):
         (MOT.replace("1200.5", "1,200.5"), "line 10: .* both points and commas"),
         (decimal_commas(CSV), "accounts for 3 columns, but the rows hold 6"),
         (MOT.replace("\t2.5", "\t").replace("\t", " "), "which cell is empty"),
+        ("time (s) elbow\n0 1.5\n", "accounts for 3 columns, but the rows hold 2"),
+        ("time,a,b\n0,,1,2\n", "accounts for 3 columns, but the rows hold 4"),
         (CSV.replace("0.02", "0.005"), "0.005 s follows 0.01 s"),
         (CSV.replace("épaule", ""), "column 2 holds numbers but has no name"),
         (CSV[:-9], "cut short"),

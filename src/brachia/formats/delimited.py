@@ -24,10 +24,11 @@ FRAME = re.compile(r"(?:frames?|samples?)(?:[\s_]?(?:#|no\.?|number))?", re.IGNO
 """What the columns of times and of frame numbers are called."""
 
 _LEADS_TO_DATA = re.compile(
-    rf"{TIME.pattern}|{FRAME.pattern}|marker_names|endheader", re.IGNORECASE
+    rf'[\t;,][ "#%]*+(?:{TIME.pattern}|{FRAME.pattern}|marker_names|endheader)[ "]*(?:[\t;,]|$)',
+    re.IGNORECASE,
 )
+_NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:e[-+]?\d++)?", re.IGNORECASE)
 _DECIMAL_COMMAS_BETWEEN_SPACES = re.compile(r" *-?\d+(?:,\d+)? +-?\d[^\t;.]*$")
-_ANY_DELIMITER = re.compile(r"[\t;,]")
 _COMMENT = "#% "  # how NumPy and MATLAB start a header
 _PADDING = ' \t\n,;"'
 _BLOCK = 1 << 16  # characters; its rows and their Python numbers stay in the processor's cache
@@ -44,6 +45,8 @@ class Sheet:
     """[row, column], as wide as the widest row; NaN in an empty cell."""
     text_columns: frozenset[int]
     """The columns that hold only words, such as a subject's name. Their numbers are NaN."""
+    size: int
+    """Of the file, in bytes."""
 
     def cells(self, row: int) -> list[str]:
         """The cells of a header line, without empty ones at its end."""
@@ -55,22 +58,20 @@ class Sheet:
     def row_of(self, pattern: str) -> int | None:
         """The last header line that starts with this regular expression, in any letter case."""
         start = re.compile(rf'[\s,;"]*(?:{pattern})', re.IGNORECASE)
-        return next(
-            (row for row in range(len(self.lines))[::-1] if start.match(self.lines[row])), None
-        )
+        rows = [row for row, line in enumerate(self.lines) if start.match(line)]
+        return rows[-1] if rows else None
 
     def columns(self, width: int) -> Floats:
         """The numbers, padded or trimmed to `width` columns. No number is dropped."""
         rows, held = self.numbers.shape
-        if held > width and not np.isnan(self.numbers[:, width:]).all():
-            used = ~np.isnan(self.numbers).all(axis=0)
-            if used.sum() == width:  # two delimiters in a row were only spacing
-                return self.numbers[:, used]
+        if held == 2 * width - 1 and np.isnan(self.numbers[:, 1::2]).all():  # doubled delimiters
+            return self.numbers[:, ::2]
+        # Only a delimiter can show that it is the last cells that are empty.
+        if not np.isnan(self.numbers[:, width:]).all() or (held < width and not self.delimiter):
             raise InputError(f"the header accounts for {width} columns, but the rows hold {held}")
         if held >= width:
             return self.numbers[:, :width]
-        if width - held > held:
-            limits.check_limit(rows * width, limits.MOST_VALUES // 50, "empty cells")
+        limits.check_limit(rows * width, limits.most_cells(self.size), "cells")
         return _widened(self.numbers, width)
 
     def compare_rows(self, claim: str | None, notes: list[str]) -> None:
@@ -100,7 +101,7 @@ def read_sheet(path: Path) -> Sheet:
                 progress.report(f"reading {path.name}", done / size)
     numbers = np.concatenate([_widened(array, width) for array in arrays])
     _check_numbers(numbers, delimiter, unended=block.rpartition("\n")[2])
-    return Sheet(lines, delimiter, numbers, parser.text_columns(numbers))
+    return Sheet(lines, delimiter, numbers, parser.text_columns(numbers), size)
 
 
 def _read_header(file: TextIO) -> tuple[list[str], str, int]:
@@ -115,13 +116,14 @@ def _read_header(file: TextIO) -> tuple[list[str], str, int]:
             raise InputError("this is not UTF-8 text; save it as UTF-8")
         if not line.strip(_PADDING):
             continue
-        numeric = [number(cell) is not None for cell in cells(line, _delimiter(line))]
         if (named := _clock_column(line)) is not None:
             clock = named
-        elif clock is not None and _is_data(numeric, clock):
-            return lines, line, line_number
-        elif any(numeric):
-            clock = None  # still in the title, which only happened to speak of time
+        elif clock is not None:
+            numeric = [bool(_NUMBER.fullmatch(cell)) for cell in cells(line, _delimiter(line))]
+            if _is_data(numeric, clock):
+                return lines, line, line_number
+            if any(numeric):
+                clock = None  # still in the title, which only happened to speak of time
         lines.append(line.rstrip("\n"))
         limits.check_limit(sum(map(len, lines)), limits.LONGEST_LINE, "characters of header")
     if clock is None:
@@ -130,9 +132,10 @@ def _read_header(file: TextIO) -> tuple[list[str], str, int]:
 
 
 def _clock_column(line: str) -> int | None:
-    found = _ANY_DELIMITER.split(line) if _delimiter(line) else line.lstrip(_COMMENT).split()
-    leads = (_LEADS_TO_DATA.fullmatch(cell.strip(_PADDING).lstrip(_COMMENT)) for cell in found)
-    return next((column for column, lead in enumerate(leads) if lead), None)
+    if not _delimiter(line):
+        line = "\t".join(line.lstrip(_COMMENT).split())
+    found = _LEADS_TO_DATA.search("\t" + line)
+    return sum(line.count(mark, 0, found.start()) for mark in "\t;,") if found else None
 
 
 def _is_data(numeric: list[bool], clock: int) -> bool:

@@ -5,6 +5,7 @@ than NumPy does. Only a block that JSON cannot spell is read cell by cell.
 """
 
 import csv
+import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import BinaryIO
@@ -19,7 +20,12 @@ Rows = Sequence[Sequence[float | None]]
 
 _VALUES_PER_BLOCK = 50_000
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-nan(ind)", "1.#qnan", "-1.#ind"}
-_NUMERALS = "0123456789+-.e \nna"
+
+# Tabs become commas, and whatever is not part of a number or NaN becomes "?", which JSON refuses.
+_TO_JSON = bytes(
+    ord("," if letter == "\t" else letter if letter in "0123456789+-.e na\n" else "?")
+    for letter in (chr(code).lower() for code in range(256))
+)
 
 
 def number(cell: str) -> float | None:
@@ -28,7 +34,7 @@ def number(cell: str) -> float | None:
         value = float(cell.replace(",", "."))
     except ValueError:
         return None
-    return value if np.isfinite(value) else None
+    return value if math.isfinite(value) else None
 
 
 class NumberParser:
@@ -38,6 +44,7 @@ class NumberParser:
         self._delimiter = delimiter
         self._line = first_line
         self._decimal_marks: set[str] = set()
+        self._lengths: set[int] = set()
         self._words: dict[int, InputError] = {}
 
     def parse(self, block: str) -> Rows:
@@ -52,10 +59,10 @@ class NumberParser:
             raise _two_marks(self._line + text.count("\n", 0, max(map(text.find, ".,"))))
         self._line += len(rows) - 1
         rows = [row for row in rows if row]
-        if self._delimiter is None and len(set(map(len, rows))) > 1:
-            raise InputError(
-                "the rows differ in length, and spaces do not show which cell is empty"
-            )
+        if self._delimiter is None:
+            self._lengths.update(map(len, rows))
+        if len(self._lengths) > 1:
+            raise InputError("rows differ in length, and spaces do not show which cell is empty")
         return rows
 
     def text_columns(self, numbers: Floats) -> frozenset[int]:
@@ -114,13 +121,6 @@ def cells(line: str, delimiter: str | None) -> list[str]:
     return [cell.strip() for cell in row]
 
 
-# Whatever is not part of a number becomes "?", which JSON refuses.
-_TO_JSON = bytes(
-    ord("," if letter == "\t" else letter if letter in _NUMERALS else "?")
-    for letter in (chr(code).lower() for code in range(256))
-)
-
-
 def _parse_json(text: str) -> Rows:
     lines = text.encode().translate(_TO_JSON).split(b"\n")
     array = b"[[%b]]" % b"],[".join([line.rstrip(b", ") for line in lines])
@@ -128,7 +128,7 @@ def _parse_json(text: str) -> Rows:
         array = array.replace(b"nan", b"null")
     try:
         rows: Rows = orjson.loads(array)
-    except orjson.JSONDecodeError:
+    except orjson.JSONDecodeError:  # looking for empty cells costs more than failing on the first
         array = array.replace(b",,", b",null,").replace(b",,", b",null,")
         rows = orjson.loads(array.replace(b"[,", b"[null,"))
     return rows

@@ -14,7 +14,7 @@ from brachia.signals.table import Table
 from brachia.signals.timeline import without_repeats
 
 _IN_DEGREES = re.compile(r"\bindegrees\W{1,9}(\w+)", re.IGNORECASE)
-_ANGLES_ARE = re.compile(r"^\W*angles are in (degrees|radians)", re.IGNORECASE | re.MULTILINE)
+_ANGLES_ARE = re.compile(r"^\W{0,9}angles are in (degrees|radians)", re.IGNORECASE | re.MULTILINE)
 _ROWS = re.compile(r"\b(?:nrows|datarows)\W{1,9}(\d+)", re.IGNORECASE)
 _COLUMNS = re.compile(r"\b(?:ncolumns|datacolumns)\W{1,9}(\d{1,20})", re.IGNORECASE)
 _RATE_NAME = r"(?:(?:measurement|sampl\w{1,3}|frame|data)[ _]?(?:rate|frequency)|frequency)"
