@@ -94,19 +94,25 @@ def test_markers_are_never_guessed(text, cause, tmp_path):
         read(tmp_path, text)
 
 
-def test_zeros_are_a_gap_unless_the_marker_is_really_at_the_origin(tmp_path):
+@pytest.mark.parametrize(
+    ("origin", "zeroed", "note"),
+    [
+        (np.s_[:, :1], np.s_[:0], "the true position of m0"),
+        (np.s_[0, 0], np.s_[:0], "the true position of m0"),
+        (None, np.s_[20:30, 0], "a gap in m0"),
+        (None, np.s_[:, 0], "a gap in m0"),
+        (np.s_[:, :1], np.s_[20:30, 1], "a gap in m0, m1"),
+    ],
+    ids=["centred", "starts there", "lost", "never seen", "the file spells gaps so"],
+)
+def test_zeros_are_a_gap_unless_the_marker_is_really_there(origin, zeroed, note, tmp_path):
     markers = swinging_markers()
-    positions = markers.positions.copy()
-    positions[:, 0] = 0
-    positions[:, 1] -= positions[0, 1]
-    positions[20:30, 2] = 0
+    positions = markers.positions - (markers.positions[origin] if origin else 0)
+    positions[zeroed] = 0
     replace(markers, positions=positions).write(tmp_path / "a.trc")
     back = br.read_markers(tmp_path / "a.trc")
-    assert np.isnan(back.positions).sum(axis=(0, 2)).tolist() == [0, 0, 30]
-    assert back.notes == (
-        "0, 0, 0 is taken as the true position of m0, m1",
-        "0, 0, 0 is taken as a gap in m2",
-    )
+    assert back.notes == (f"0, 0, 0 is taken as {note}",)
+    assert np.isnan(back["m0"]).any() == ("gap" in note)
 
 
 @pytest.mark.parametrize("suffix", [".trc", ".csv", ".c3d"])

@@ -31,7 +31,8 @@ _NUMBER = re.compile(r"[-+−]?(?:\d++[.,]?\d*+|[.,]\d++)(?:e[-+]?\d++)?", re.IG
 _DECIMAL_COMMAS_BETWEEN_SPACES = re.compile(r" *-?\d+(?:,\d+)? +-?\d[^\t;.]*$")
 _COMMENT = "#% "  # how NumPy and MATLAB start a header
 _PADDING = ' \t\n,;"'
-_BLOCK = 1 << 16  # characters; its rows and their Python numbers stay in the processor's cache
+_BLOCK = 1 << 14  # characters; its rows and their Python numbers stay in the processor's cache
+_LARGE_FILE = 10_000_000  # bytes; reading less is over before a progress bar could show
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +98,7 @@ def read_sheet(path: Path) -> Sheet:
             limits.check_limit(count * width, limits.most_cells(size), "cells")
             arrays.append(as_array(rows, width))
             done += len(block)
-            if size > 100 * _BLOCK:
+            if size > _LARGE_FILE:
                 progress.report(f"reading {path.name}", done / size)
     numbers = np.concatenate([_widened(array, width) for array in arrays])
     _check_numbers(numbers, delimiter, unended=block.rpartition("\n")[2])

@@ -14,7 +14,7 @@ from brachia.formats.points import Points
 from brachia.formats.storage import column_labels, split_time
 from brachia.signals.markers import AXES, Markers
 
-_COMPONENT = re.compile(r"(.+?)[ _.:]?t?([xyz])", re.IGNORECASE)
+_COMPONENT = re.compile(r"(.+?)(?:[ _.:]t?)?([xyz])", re.IGNORECASE)
 
 
 def parse_points(sheet: Sheet) -> Points:
@@ -58,11 +58,9 @@ def _parse_trc(sheet: Sheet) -> Points:
         numbers = sheet.numbers[:, :width]
     else:
         numbers = sheet.columns(width)
-    rate = number(facts.get("datarate", ""))
+    rate, units = number(facts.get("datarate", "")), facts.get("units", "")
     time = _trc_time(numbers[:, clock - 1], numbers[:, clock], rate, notes)
-    return Points(
-        time, names, _triples(numbers[:, clock + 1 :]), facts.get("units", ""), "y", notes
-    )
+    return Points(time, names, _triples(numbers[:, clock + 1 :]), units, "y", notes)
 
 
 def _whole_points(numbers: Floats) -> bool:

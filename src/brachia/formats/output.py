@@ -39,7 +39,7 @@ def whole_folder(folder: str | PathLike[str], inputs: Inputs = ()) -> Iterator[P
     """Give an empty folder, whose files move to `folder` if the block ends without an error.
 
     A new folder appears in one step. In an existing one, other files stay, and nothing is replaced
-    until every file is written and checked. The files then move in the order they were written.
+    until every file is written and checked. summary.json, which vouches for them, moves last.
     """
     folder, inputs = Path(folder), list(inputs)
     if folder.exists() and not folder.is_dir():
@@ -69,7 +69,7 @@ def check_destination(path: Path, inputs: Inputs) -> None:
 
 
 def _move_files(draft: Path, folder: Path, inputs: Inputs) -> None:
-    files = sorted(filter(Path.is_file, draft.rglob("*")), key=lambda file: file.stat().st_mtime_ns)
+    files = sorted(filter(Path.is_file, draft.rglob("*")), key=lambda f: f.name == "summary.json")
     moves = [(file, folder / file.relative_to(draft)) for file in files]
     for _, destination in moves:
         check_destination(destination, inputs)

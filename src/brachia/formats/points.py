@@ -9,6 +9,9 @@ from brachia.errors import InputError, listed
 from brachia.formats import labels, limits
 from brachia.signals.markers import Markers
 
+_NOISE = 1e-3  # metres
+_NEIGHBOURHOOD = 0.5  # metres; longer than an upper arm, shorter than its height above the floor
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
@@ -35,26 +38,29 @@ def to_markers(points: Points, units: str | None, require_units: bool) -> Marker
     if stated and stated != units:
         notes.append(f"the file says {stated}, but is read as {units}")
     names = labels.named(points.names)
-    _mark_gaps(positions, names, notes)
+    _mark_gaps(positions, names, _NEIGHBOURHOOD if units else np.inf, notes)
     unique = labels.distinct(names, notes)
     return Markers(points.time, unique, positions, points.up, units, notes=tuple(notes))
 
 
-def _mark_gaps(positions: Floats, names: list[str], notes: list[str]) -> None:
+def _mark_gaps(positions: Floats, names: list[str], near: float, notes: list[str]) -> None:
     """Put NaN in all three coordinates of each gap, however the file spelled it.
 
     Some software writes a gap as 0, 0, 0. But a recording can also be centred on one marker, or
-    start from it, so a lone marker that stays at the origin, or one that leaves it smoothly, is
-    really there.
+    on where one started, and then that marker is really there.
     """
     x, y, z = positions.transpose(2, 0, 1)
     missing = ~(np.isfinite(x) & np.isfinite(y) & np.isfinite(z))
     zero = (x == 0) & (y == 0) & (z == 0)
-    centred = zero.all(axis=0).sum() == 1
+    suspects = np.flatnonzero(zero.any(axis=0))
     present, blanked = [], []
-    for marker in np.flatnonzero(zero.any(axis=0)):
+    for marker in suspects:
         at_origin = zero[:, marker]
-        if centred if at_origin.all() else _passes_origin(positions[:, marker], at_origin):
+        if (at_origin | missing[:, marker]).all():
+            real = len(suspects) == 1 and _surround_origin(positions, marker, near)
+        else:
+            real = _passes_origin(positions[:, marker], at_origin)
+        if real:
             present.append(names[marker])
         else:
             missing[:, marker] |= at_origin
@@ -66,10 +72,18 @@ def _mark_gaps(positions: Floats, names: list[str], notes: list[str]) -> None:
     np.copyto(positions, np.nan, where=missing[..., None])
 
 
+def _surround_origin(positions: Floats, centre: int, near: float) -> bool:
+    """Whether another marker is usually near the origin, as a neighbour on the body would be."""
+    frames = positions[:: max(1, len(positions) // 100)]
+    distances = np.linalg.norm(np.delete(frames, centre, axis=1), axis=2)
+    return bool((distances < near).any(axis=1).mean() > 0.5)
+
+
 def _passes_origin(track: Floats, at_origin: Bools) -> bool:
     """Whether the steps to and from the origin are like the steps that the marker usually takes."""
     steps = np.abs(np.diff(track, axis=0)).max(axis=1)
     seen = np.isfinite(steps)
     crossing = steps[seen & (at_origin[1:] != at_origin[:-1])]
     others = steps[seen & ~at_origin[1:] & ~at_origin[:-1]]
-    return bool(len(crossing) and len(others) and crossing.max() <= 2 * np.quantile(others, 0.9))
+    usual = np.quantile(others, 0.9) if len(others) else 0
+    return bool(len(crossing) and crossing.max() <= 2 * usual + _NOISE)
