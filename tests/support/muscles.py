@@ -73,7 +73,6 @@ ELASTIC = {
         **_PENNATE,
         fiber_damping=0.0,
         active_curve=ActiveForceLengthCurve(minimum_value=0.0),
-        velocity_curve=ForceVelocityCurve(concentric_slope_at_vmax=0.2),
     ),
     "de groote": DeGrooteFregly2016Muscle(**_PLAIN, ignore_passive_force=True),
     "de groote pennate": DeGrooteFregly2016Muscle(
@@ -87,7 +86,9 @@ ELASTIC = {
     "schutte pennate": Schutte1993Muscle(
         **_PENNATE,
         **_SPLINES,
-        passive_curve=SimmSpline((0, 0.999, 1, 1.2, 1.4, 1.6, 5), (0, 0, 0, 0.1, 0.5, 1.5, 30)),
+        passive_curve=SimmSpline(
+            (0, 0.997, 0.998, 0.999, 1, 1.2, 1.4, 1.6, 5), (0, 0, 0, 0, 0, 0.1, 0.5, 1.5, 30)
+        ),
         damping=0.05,
         time_scale=0.15,
     ),

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
-from brachia.engine import muscles
-from brachia.engine.packing.muscles import pack_muscle
-from brachia.formats.osim.files import load_model
 from support import tolerances
 from support.data import data_file
 from support.muscles import ELASTIC, RIGID, on_slider
 from support.oracle import opensim
+
+from brachia.engine import muscles
+from brachia.engine.packing.muscles import pack_muscle
+from brachia.formats.osim.files import load_model
 
 
 class Rig:
@@ -148,7 +148,15 @@ def test_rigid_tendon(name, tmp_path):
         assert force == pytest.approx(expected, abs=force_tolerance(rig.muscle))
 
 
-@pytest.mark.parametrize("name", [name for name in ELASTIC if "schutte" not in name])
+def test_floor_of_instant_activation(tmp_path):
+    muscle = replace(RIGID["millard"], instant_activation=True, min_activation=0.0, min_control=0.0)
+    rig = Rig(muscle, tmp_path)
+    rig.pose(0.3, excitation=0.0)
+    force, _ = muscles.rigid_force(rig.hill, 0.0, 0.3, 0.0)
+    assert force == pytest.approx(rig.theirs.getActuation(rig.state))
+
+
+@pytest.mark.parametrize("name", ELASTIC)
 def test_gain_in_static_optimization(name, tmp_path):
     rig = Rig(ELASTIC[name], tmp_path)
     for span, pace in draws(200, (0.05, 1.9), (-1.0, 1.5)):

@@ -14,8 +14,18 @@ indexing from zero and slicing of the first axis, and nothing else. Kernels allo
 no references and release the GIL. ``NUMBA_BOUNDSCHECK=1`` checks every index.
 """
 
-from brachia.engine.jit.kernel import kernel, shared_kernel
+from brachia.engine.jit.kernel import inline_kernel, kernel, shared_kernel
 from brachia.engine.jit.layout import Indices, Matrix, Struct, Tensor, Vector
 from brachia.engine.jit.operators import Linear
 
-__all__ = ["Indices", "Linear", "Matrix", "Struct", "Tensor", "Vector", "kernel", "shared_kernel"]
+__all__ = [
+    "Indices",
+    "Linear",
+    "Matrix",
+    "Struct",
+    "Tensor",
+    "Vector",
+    "inline_kernel",
+    "kernel",
+    "shared_kernel",
+]

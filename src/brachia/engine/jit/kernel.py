@@ -30,8 +30,8 @@ _OPTIONS = {
 class Kernel:
     """A function that is compiled on first use, by Python or by another kernel."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any], inline: bool = False) -> None:
+        self.function, self.inline = function, inline
         self._loaded = False
         update_wrapper(self, function)
 
@@ -48,9 +48,8 @@ class Kernel:
     @cached_property
     def _numba_type_(self) -> Any:
         """What Numba looks up when another kernel calls this one."""
-        self._callee = numba.njit(self._signature, no_cpython_wrapper=True, **_OPTIONS)(
-            self.function
-        )
+        options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": self.inline}
+        self._callee = numba.njit(self._signature, **options)(self.function)
         return numba.typeof(self._callee)
 
     @cached_property
@@ -128,6 +127,11 @@ class _Announcer(event.Listener):
 def kernel(function: _Function) -> _Function:
     """Compile `function` for the types in its annotations. Call it with positional arguments."""
     return cast(_Function, Kernel(function))
+
+
+def inline_kernel(function: _Function) -> _Function:
+    """A `kernel` that is always inlined, for the body of a hot loop that LLVM finds too large."""
+    return cast(_Function, Kernel(function, inline=True))
 
 
 def shared_kernel(function: _Function) -> _Function:

@@ -9,11 +9,11 @@ from brachia.engine.muscles.equilibrium import equilibrium_length
 from brachia.engine.muscles.gains import (
     Gains,
     fiber_gains,
-    optimization_gain,
     rigid_force,
     static_gains,
 )
 from brachia.engine.muscles.hill import Hill, speed_fraction
+from brachia.engine.muscles.optimization import optimization_gain
 from brachia.engine.muscles.states import fiber_length_from_state, state_from_fiber_length
 
 __all__ = [

@@ -3,14 +3,12 @@
 from math import inf
 from typing import NamedTuple
 
-from brachia.engine.jit import kernel
-from brachia.engine.muscles.hill import SCHUTTE, Hill, clamp, speed_fraction, weigh
+from brachia.engine.jit import inline_kernel, shared_kernel
+from brachia.engine.muscles.hill import SCHUTTE, Balance, Hill, clamp, speed_fraction, weigh
 from brachia.engine.muscles.search import MAX_ITERATIONS, Search, narrow
 
-# The error after a Newton step is about the square of its size, times a curvature of up to 1e3.
-_LAST_STEP = 3e-6
-# A step this small may even cross a corner.
-_ROUNDING = 1e-11
+_TOLERANCE = 2e-8  # maximum forces
+_RATE_TOLERANCE = 1e-16  # with no step, so that the velocity too is right when the force is slight
 
 
 class Contraction(NamedTuple):
@@ -23,7 +21,7 @@ class Contraction(NamedTuple):
     """The slope of the fibre's velocity with the path's length."""
 
 
-@kernel
+@shared_kernel
 def contract(
     hill: Hill,
     activation: float,
@@ -43,7 +41,7 @@ def contract(
     if step == 0.0:
         base = max(base, shortest)
     floor = (shortest - base) / travel if step > 0.0 else -inf if base > shortest else 0.0
-    last_step = _LAST_STEP if step > 0.0 else _LAST_STEP**1.5  # a plain rate is good to rounding
+    tolerance = _TOLERANCE if step > 0.0 else _RATE_TOLERANCE
     search = Search(velocity_guess / speed, -inf, inf, inf)
     for _ in range(MAX_ITERATIONS):
         pace = max(search.x, floor)
@@ -52,30 +50,25 @@ def contract(
         # Schutte's passive force never shortens the fibre.
         loaded = 0.0 if hill.model == SCHUTTE and at.load < 0.0 else 1.0
         excess = at.drive - loaded * at.load
-        slope = at.drive_by_pace + travel * (at.drive_by_length - loaded * at.load_by_length)
         if pace == floor and excess >= 0.0:
             change = give = 0.0
             break
+        slope = at.drive_by_pace + travel * (at.drive_by_length - loaded * at.load_by_length)
         give = 1.0 / slope
-        change = -excess * give
-        stretch = travel * change
-        strain_change = stretch * at.secant * hill.per_slack_length
-        size = max(abs(change), abs(strain_change), abs(stretch) * hill.per_optimal_length)
-        if size < last_step and pace + change >= floor:
-            crosses_no_corner = (
-                (abs(change) <= abs(pace))
-                & (abs(strain_change) <= abs(at.strain))
-                & (abs(stretch) <= abs(length - hill.optimal_length))
-                & ((hill.model != SCHUTTE) | (abs(at.load_by_length * stretch) <= abs(at.load)))
-            )
-            if crosses_no_corner or size < _ROUNDING:
-                break
-        search = narrow(Search(pace, search.low, search.high, search.stride), excess, slope)
+        # Halley's step, with the one curvature that matters: that of force with velocity.
+        square = slope * slope
+        change = (
+            excess * slope / (0.5 * clamp(excess * at.drive_curvature, -square, square) - square)
+        )
+        error = _error_after(hill, at, activation, length, pace, change, travel * change)
+        if error < tolerance and pace + change >= floor:
+            break
+        search = narrow(Search(pace, search.low, search.high, search.stride), excess, change)
         if not search.stride > 1e-15 * abs(pace):
             change = give = 0.0
             break
 
-    # The last Newton step is applied by slopes alone.
+    # The last correction is applied by slopes alone.
     relief = at.stiffness * at.secant * travel  # the fall of tension with pace
     pace_by_path = loaded * at.stiffness * at.secant * give
     return Contraction(
@@ -85,3 +78,34 @@ def contract(
         hill.max_force * (at.stiffness - relief * pace_by_path),
         speed * pace_by_path,
     )
+
+
+@inline_kernel
+def _error_after(
+    hill: Hill,
+    at: Balance,
+    activation: float,
+    length: float,
+    pace: float,
+    change: float,
+    stretch: float,
+) -> float:
+    """About the most imbalance that a `change` of pace leaves, with its `stretch` of the fibre.
+
+    The factors are typical bounds on the terms of Taylor's series that the step leaves out.
+    """
+    strain_change = abs(stretch * at.secant * hill.per_slack_length)
+    length_change = abs(stretch * at.secant * at.secant * hill.per_optimal_length)
+    change = abs(change)
+    error = (
+        15.0 * (abs(at.drive_curvature) + 20.0 * activation) * change * change * change
+        + 2e3 * strain_change * strain_change
+        + length_change * (20.0 * length_change + 10.0 * activation * change)
+    )
+    crosses_corner = (
+        (change > abs(pace))
+        | (strain_change > abs(at.strain))
+        | (abs(stretch) > abs(length - hill.optimal_length))
+        | ((hill.model == SCHUTTE) & (abs(at.load_by_length * stretch) > abs(at.load)))
+    )
+    return 10.0 * (change + strain_change + length_change) if crosses_corner else error

@@ -35,7 +35,8 @@ def equilibrium_length(
         search = Search(length, hill.min_fiber_length, longest, inf)
         for _ in range(MAX_ITERATIONS):
             at = weigh(hill, activation, path_length, search.x, pace)
-            search = narrow(search, at.drive - at.load, at.drive_by_length - at.load_by_length)
+            excess = at.drive - at.load
+            search = narrow(search, excess, -excess / (at.drive_by_length - at.load_by_length))
             if not search.stride > 1e-13 * hill.optimal_length:
                 break
         length, previous = search.x, pace

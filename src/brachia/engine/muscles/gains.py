@@ -3,10 +3,8 @@
 from math import inf, sqrt
 from typing import NamedTuple
 
-from brachia.engine.jit import kernel
+from brachia.engine.jit import kernel, shared_kernel
 from brachia.engine.muscles.hill import (
-    DE_GROOTE,
-    MILLARD,
     Hill,
     clamp,
     fiber_span,
@@ -33,7 +31,7 @@ def fiber_gains(hill: Hill, fiber_length: float, fiber_velocity: float) -> Gains
     """
     length = max(fiber_length, hill.min_fiber_length)
     cosine = fiber_span(hill, length) / length
-    return _gains(hill, length, cosine, fiber_velocity / hill.max_speed)[0]
+    return gains_and_slopes(hill, length, cosine, fiber_velocity / hill.max_speed)[0]
 
 
 @kernel
@@ -48,7 +46,7 @@ def rigid_force(
     activation = clamp(activation, hill.min_activation, hill.max_activation)
     cosine = span / length
     pace_by_speed = cosine / (hill.max_speed * speed_fraction(hill, activation))
-    gains, by_pace = _gains(hill, length, cosine, path_speed * pace_by_speed)
+    gains, by_pace = gains_and_slopes(hill, length, cosine, path_speed * pace_by_speed)
     force = activation * gains.active + gains.passive
     if force < 0.0:
         return 0.0, 0.0
@@ -65,34 +63,12 @@ def static_gains(hill: Hill, path_length: float, path_speed: float, tendon_force
     if length <= hill.min_fiber_length:
         return Gains(0.0, 0.0)
     cosine = span / length
-    return _gains(hill, length, cosine, path_speed * cosine / hill.max_speed)[0]
+    return gains_and_slopes(hill, length, cosine, path_speed * cosine / hill.max_speed)[0]
 
 
-@kernel
-def optimization_gain(hill: Hill, path_length: float, path_speed: float) -> float:
-    """The force per activation in OpenSim's static optimization.
-
-    It is the active one of `static_gains` under no tendon force, but for pennation. There OpenSim
-    departs from its own dynamics: it leaves De Groote's out, and takes Millard's from the fibre's
-    relative length as if that were in metres.
-    """
-    span = path_length - hill.slack_length
-    length = spanning_length(hill, span)
-    if length <= hill.min_fiber_length:
-        return 0.0
-    cosine = span / length
-    pace = path_speed * cosine / hill.max_speed
-    if hill.model == DE_GROOTE:
-        cosine = 1.0
-    elif hill.model == MILLARD:
-        relative = max(length * hill.per_optimal_length, hill.min_fiber_length)
-        cosine = fiber_span(hill, relative) / relative
-    return _gains(hill, length, cosine, pace)[0].active
-
-
-@kernel
-def _gains(hill: Hill, length: float, cosine: float, pace: float) -> tuple[Gains, Gains]:
-    """The gains, and their slopes with the pace."""
+@shared_kernel
+def gains_and_slopes(hill: Hill, length: float, cosine: float, pace: float) -> tuple[Gains, Gains]:
+    """The gains at a `cosine` of pennation, and their slopes with the pace."""
     scale = hill.max_force * cosine
     isometric = scale * look_up(hill.active, length * hill.per_optimal_length).value
     passive = look_up(hill.passive, length * hill.per_optimal_length).value
@@ -108,7 +84,8 @@ def _strain_under(hill: Hill, tension: float) -> float:
     search = Search(0.04 * sqrt(tension), 0.0, inf, inf)  # a typical tendon's, to start
     for _ in range(MAX_ITERATIONS):
         tendon = look_up(hill.tendon, search.x)
-        search = narrow(search, tendon.value - tension, tendon.slope)
+        excess = tendon.value - tension
+        search = narrow(search, excess, -excess / tendon.slope)
         if not search.stride > 1e-9:
             break
     return search.x

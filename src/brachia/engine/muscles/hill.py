@@ -3,7 +3,7 @@
 from math import sqrt
 from typing import NamedTuple
 
-from brachia.engine.jit import Struct, kernel
+from brachia.engine.jit import Struct, inline_kernel, kernel
 from brachia.engine.muscles.lookup import Lookup, look_up
 
 THELEN, MILLARD, DE_GROOTE, SCHUTTE = range(4)
@@ -40,6 +40,8 @@ class Hill(Struct):
     """How sharply De Groote's law turns from falling to rising."""
     tendon_exponent: float
     """Of De Groote's tendon, whose force is the muscle's state in files."""
+    nominal_speed: float
+    """Of the path, by which static optimization measures the speed of Schutte's muscle."""
 
     active: Lookup
     """Of the fibre's length over its optimal length. All four curves give maximum forces."""
@@ -57,6 +59,7 @@ class Balance(NamedTuple):
     """The active and the damping force."""
     drive_by_length: float
     drive_by_pace: float
+    drive_curvature: float
     load: float
     """The tendon's pull, less what the passive fibre carries."""
     load_by_length: float
@@ -95,7 +98,7 @@ def spanning_length(hill: Hill, span: float) -> float:
     return max(sqrt(span * span + hill.height_squared), hill.min_fiber_length)
 
 
-@kernel
+@inline_kernel
 def weigh(hill: Hill, activation: float, path_length: float, length: float, pace: float) -> Balance:
     """The forces at a fibre `length` and `pace`, which is its velocity over its greatest speed."""
     span = fiber_span(hill, length)
@@ -114,6 +117,7 @@ def weigh(hill: Hill, activation: float, path_length: float, length: float, pace
         isometric * velocity.value + hill.damping * pace,
         activation * hill.per_optimal_length * active.slope * velocity.value,
         isometric * velocity.slope + hill.damping,
+        isometric * velocity.curvature,
         tendon.value * secant - passive.value,
         tendon.value * secant_by_length
         - passive.slope * hill.per_optimal_length

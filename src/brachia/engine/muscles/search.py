@@ -1,4 +1,4 @@
-"""Newton's method, kept within a bracket so that it always converges."""
+"""Newton's method or its like, kept within a bracket so that it always converges."""
 
 from math import inf
 from typing import NamedTuple
@@ -20,13 +20,13 @@ class Search(NamedTuple):
 
 
 @kernel
-def narrow(search: Search, value: float, slope: float) -> Search:
-    """Take Newton's step where it is safe and fast enough. Otherwise bisect, or widen."""
+def narrow(search: Search, value: float, change: float) -> Search:
+    """Make the proposed `change` where it is safe and fast enough. Otherwise bisect, or widen."""
     x = search.x
     low, high = (x, search.high) if value < 0.0 else (search.low, x)
     bounded = high - low < inf
     reach = 0.5 * search.stride if bounded else 1.0 + 3.0 * abs(x)
-    target = x - value / slope if value != 0.0 else x
+    target = x + change if value != 0.0 else x
     if not (low <= target <= high and abs(target - x) <= reach):
         target = 0.5 * (low + high) if bounded else x + reach if value < 0.0 else x - reach
     return Search(target, low, high, abs(target - x))

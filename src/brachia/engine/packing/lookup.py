@@ -34,7 +34,7 @@ def tabulate(shape: Shape, start: float, origin: float, stop: float, tolerance: 
         density_above=density_above,
         cells_below=1.0 + len(below),
         last_cell=len(cells) - 1.0,
-        cells=cells,
+        cells=cells.ravel(),
     )
 
 

@@ -18,7 +18,8 @@ _LONGEST = 4.0  # optimal lengths; beyond it the active curves are flat and the 
 
 @lru_cache
 def thelen_active(width: float) -> Lookup:
-    return _active(lambda length: np.exp(-((length - 1.0) ** 2) / width), _EXACT)
+    """A bell. It stays above zero, since the fibre's velocity is found by dividing by it."""
+    return _active(lambda x: np.maximum(np.exp(-((x - 1.0) ** 2) / width), 1e-12), _EXACT)
 
 
 @lru_cache
@@ -40,6 +41,8 @@ def exponential_passive(shape: float, strain: float, slack: float) -> Lookup:
 @lru_cache
 def thelen_velocity(shape: float, peak: float, threshold: float) -> Lookup:
     """Straight below zero force, and above `threshold` times the `peak` force."""
+    if not 1.0 / peak < threshold < 1.0:
+        raise ValueError(f"the extrapolation threshold is not between {1.0 / peak:g} and 1")
     half_pace = (peak - 1.0) / (2.0 + 2.0 / shape)
     stop = half_pace * (threshold * peak - 1.0) / (peak - threshold * peak)
     return _hyperbolas(shape, peak, half_pace, stop, _EXACT)

@@ -1,6 +1,6 @@
 """A model's muscles as the engine's `Hill`."""
 
-from math import acos, inf, sin
+from math import acos, cos, inf, pi, sin
 from typing import Any
 
 from brachia.engine.muscles.hill import DE_GROOTE, MILLARD, SCHUTTE, THELEN, Hill
@@ -16,14 +16,41 @@ from brachia.model.muscles import (
 )
 
 # These keep the force balance solvable where OpenSim would divide by zero.
-_LEAST_ACTIVATION = 1e-6
+_LEAST_ACTIVATION = _LEAST_DAMPING = 1e-6
 _LEAST_LENGTH = 1e-6  # optimal lengths
 _LEAST_TENDON = 1e-5  # metres
 _STEEPEST = acos(0.01)
 
+# The open range of each parameter that the curves cannot do without.
+_RANGES = {
+    "pennation_angle": (-pi / 2, pi / 2),
+    "max_lengthening_force": (1.0, inf),
+    **dict.fromkeys(("active_shape", "passive_shape", "velocity_shape"), (0.0, inf)),
+    **dict.fromkeys(("active_width_scale", "time_scale"), (0.0, inf)),
+}
+
 
 def pack_muscle(muscle: Muscle) -> Hill:
-    shared = {
+    try:
+        _check_ranges(muscle)
+        hill = Hill(**_defaults(muscle) | _particulars(muscle))
+    except (ValueError, ArithmeticError) as error:
+        raise InputError(f"muscle {muscle.name!r} has impossible parameters: {error}") from None
+    if hill.elastic and hill.damping == 0.0:
+        hill.min_activation = max(hill.min_activation, _LEAST_ACTIVATION)
+    return hill
+
+
+def _check_ranges(muscle: Muscle) -> None:
+    for field, (low, high) in _RANGES.items():
+        value = getattr(muscle, field, None)
+        if value is not None and not low < value < high:
+            raise ValueError(f"{field} is {value:g}, not between {low:g} and {high:g}")
+
+
+def _defaults(muscle: Muscle) -> dict[str, Any]:
+    max_speed = muscle.max_contraction_velocity * muscle.optimal_fiber_length
+    return {
         "elastic": not muscle.rigid_tendon,
         "instant": muscle.instant_activation,
         "max_force": muscle.max_isometric_force,
@@ -33,18 +60,15 @@ def pack_muscle(muscle: Muscle) -> Hill:
         "height_squared": (muscle.optimal_fiber_length * sin(muscle.pennation_angle)) ** 2,
         "per_optimal_length": 1.0 / muscle.optimal_fiber_length,
         "per_slack_length": 1.0 / max(muscle.tendon_slack_length, _LEAST_TENDON),
-        "max_speed": muscle.max_contraction_velocity * muscle.optimal_fiber_length,
+        "max_speed": max_speed,
         "resting_speed_fraction": 1.0,
         "damping": 0.0,
         "min_activation": 0.0,
         "max_activation": inf,
         "smoothing": 0.0,
         "tendon_exponent": 0.0,
+        "nominal_speed": max_speed / cos(muscle.pennation_angle),
     }
-    hill = Hill(**shared | _particulars(muscle))
-    if hill.elastic and hill.damping == 0.0:
-        hill.min_activation = max(hill.min_activation, _LEAST_ACTIVATION)
-    return hill
 
 
 def _particulars(muscle: Muscle) -> dict[str, Any]:
@@ -57,7 +81,7 @@ def _particulars(muscle: Muscle) -> dict[str, Any]:
             return _de_groote(muscle)
         case Schutte1993Muscle():
             return _schutte(muscle)
-    raise InputError(f"muscle {muscle.name} is of an unknown kind, {type(muscle).__name__}")
+    raise ValueError(f"a {type(muscle).__name__} has no curves")
 
 
 def _thelen(muscle: Thelen2003Muscle) -> dict[str, Any]:
@@ -88,7 +112,8 @@ def _millard(muscle: Millard2012Muscle) -> dict[str, Any]:
     return {
         "model": MILLARD,
         **_rates(muscle),
-        "min_activation": muscle.min_activation,
+        # Without activation dynamics, OpenSim keeps its default floor.
+        "min_activation": 0.01 if muscle.instant_activation else muscle.min_activation,
         "max_activation": 1.0,
         "min_fiber_length": max(_shortest(muscle, muscle.max_pennation_angle), shortest_active),
         "damping": muscle.fiber_damping if damped else 0.0,
@@ -121,7 +146,7 @@ def _schutte(muscle: Schutte1993Muscle) -> dict[str, Any]:
         "rise_rate": muscle.activation1 / muscle.time_scale,
         "fall_rate": muscle.activation2 / muscle.time_scale,
         "max_speed": muscle.optimal_fiber_length / muscle.time_scale,
-        "damping": muscle.damping,
+        "damping": max(muscle.damping, _LEAST_DAMPING),
         "active": curves.schutte_active(muscle.active_curve),
         "passive": curves.schutte_passive(muscle.passive_curve),
         "velocity": curves.schutte_velocity(),
