@@ -10,3 +10,11 @@ from .signals.table import Table as Table
 __version__: str
 from .formats.osim import load_model as load_model
 from .formats.osim import save_model as save_model
+from .analysis.batch import simulate_batch as simulate_batch
+from .analysis.geometry import muscle_geometry as muscle_geometry
+from .analysis.id import inverse_dynamics as inverse_dynamics
+from .analysis.simulate import simulate as simulate
+from .analysis.so import static_optimization as static_optimization
+from .analysis.states import initial_state as initial_state
+from .analysis.track import track as track
+from .errors import ResultWarning as ResultWarning

@@ -18,6 +18,10 @@ class AnalysisError(BrachiaError):
     """The input was usable but the job failed. The command line exits with 1."""
 
 
+class ResultWarning(UserWarning):
+    """A result was found but should not be trusted as it stands. The command line exits with 1."""
+
+
 def listed(names: Iterable[str]) -> str:
     """Names for a message: separated by commas, and cut short when there are many."""
     names = list(names)

@@ -24,3 +24,10 @@ def report(task: str, fraction: float) -> None:
     """Tell the listener, if there is one, how far `task` has come."""
     if listener := _listener.get():
         listener(task, fraction)
+
+
+def in_chunks(task: str, count: int, size: int = 500) -> Iterator[slice]:
+    """Slices of ``range(count)``, reporting each as done when the next is asked for."""
+    for first in range(0, count, size):
+        yield slice(first, first + size)
+        report(task, min((first + size) / count, 1.0))

@@ -6,7 +6,7 @@ from math import tau
 import numpy as np
 
 from brachia.arrays import Floats
-from brachia.engine.queries import default_pose
+from brachia.engine.queries import assembled, default_pose
 from brachia.errors import InputError, listed
 from brachia.model import Model
 from brachia.model.skeleton import Coordinate, CouplerConstraint
@@ -15,6 +15,7 @@ from brachia.signals.table import Table
 from brachia.signals.timeline import frames_between
 
 DEFAULT_LOWPASS = 6.0  # Hz
+_NOTICEABLE = 0.01  # rad or m
 
 
 def find_column(table: Table, name: str, state: str = "value") -> int | None:
@@ -29,7 +30,7 @@ def find_column(table: Table, name: str, state: str = "value") -> int | None:
 
 
 def radians_per_unit(model: Model, table: Table) -> float:
-    """What to multiply the table's angles by. The model's ranges check its word, or stand for it."""
+    """What to multiply the table's angles by, from its header and the model's ranges."""
     found = [(each, find_column(table, each.name)) for each in model.coordinates if each.is_angle]
     angles = [(each, table.values[:, column]) for each, column in found if column is not None]
     wild = [each.name for each, values in angles if _overshoot(each, values) > tau]
@@ -80,6 +81,9 @@ def coordinate_values(model: Model, table: Table) -> Floats:
     for index, name in enumerate(model.coordinate_names):
         if name in found:
             q[:, index] = found[name]
+    if absent := [i for i, name in enumerate(model.coordinate_names) if name not in found]:
+        rows = np.flatnonzero(np.isfinite(q).all(axis=1))
+        q[rows[:, None], absent] = assembled(model, q[rows], table.time[rows])[:, absent]
     return q
 
 
@@ -89,6 +93,10 @@ class SmoothMotion:
     """Of the table's rows in the range asked for."""
     curves: Curves
     """One for each of the model's coordinates."""
+
+    def at(self, times: Floats) -> Floats:
+        """Values, rates and accelerations: [time, order, coordinate]."""
+        return np.stack(self.curves.motion(times), axis=1)
 
 
 def smooth_motion(
@@ -112,3 +120,19 @@ def smooth_motion(
 def motion_table(model: Model, times: Floats, q: Floats) -> Table:
     angles = frozenset(each.name for each in model.coordinates if each.is_angle)
     return Table(times, model.coordinate_names, q, in_degrees=False, angles=angles)
+
+
+def constrained_motion(model: Model, motion: SmoothMotion) -> tuple[SmoothMotion, tuple[str, ...]]:
+    """The nearest motion that the model can make, and a note if that is far from the one given.
+
+    Filtering opens closed loops a little, even where the motion came from this model.
+    """
+    if not (model.constraints or any(c.locked or c.prescribed for c in model.coordinates)):
+        return motion, ()
+    knots, given = motion.curves.knots, motion.curves.derivatives[:, 0]
+    possible = assembled(model, given, knots)
+    inside = (knots >= motion.times[0]) & (knots <= motion.times[-1])
+    moved = np.abs(possible - given)[inside].max(axis=0, initial=0.0) > _NOTICEABLE
+    names = listed(np.compress(moved, model.coordinate_names))
+    note = f"The model's locks and constraints override the motion of {names}."
+    return SmoothMotion(motion.times, smooth(knots, possible, None)), (note,) * bool(moved.any())

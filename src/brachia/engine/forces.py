@@ -1,13 +1,13 @@
 """Springs, ideal actuators and external loads."""
 
 from collections.abc import Sequence
-from math import asin, atan2, cos, sin
+from math import asin, atan2
 
 from brachia.engine.jit import Struct, Vector, kernel, shared_kernel
 from brachia.engine.kinematics import pose_of, transmit
 from brachia.engine.skeleton import Kinematics, Mount, Scalar, Skeleton
 from brachia.engine.spatial import Spatial, force_at, velocity_at
-from brachia.engine.speeds import angle_rates, push_coordinate, speed_of
+from brachia.engine.speeds import angle_rates, equivalent_moment, push_coordinate, speed_of
 from brachia.engine.variables import value_of
 from brachia.engine.vectors import ZERO, Vec3, apply, apply_transposed, to_inner, to_outer
 
@@ -162,9 +162,5 @@ def _bushing_wrench(kin: Kinematics, bushing: Bushing) -> Spatial:
     x, y, z = atan2(-z_axis.y, z_axis.z), asin(z_axis.x), atan2(-x_seen.y, x_seen.x)
     rates = angle_rates(x, y, apply_transposed(axes, twist.angular))
     effort = _resist(stiffness.angular, Vec3(x, y, z), damping.angular, rates)
-    # The moment that does the same work: the transpose of `angle_rates`.
-    across = (effort.z - sin(y) * effort.x) / cos(y)
-    moment = Vec3(
-        effort.x, cos(x) * effort.y - sin(x) * across, sin(x) * effort.y + cos(x) * across
-    )
+    moment = equivalent_moment(x, y, effort)
     return force_at(second.origin, apply(axes, force)) + Spatial(apply(axes, moment), ZERO)

@@ -1,19 +1,24 @@
 """Where a model's parts are, for any number of poses.
 
-`q` is ``[..., coordinate]`` in the model's order. Its locked, prescribed and coupled coordinates are
-ignored, and take the values that the model gives them at `time`.
+`q` is ``[..., coordinate]`` in the model's order. Its locked, prescribed and coupled coordinates
+are ignored, and take the values that the model gives them at `time`.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from brachia.arrays import Floats
+from brachia.engine.equations import survey_pose
 from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.skeleton import SkeletonBuilder, new_closure, new_kinematics
+from brachia.engine.packing.system import new_workspace, system_of
 from brachia.engine.poses import Stations, assemble_poses, locate_stations
 from brachia.engine.skeleton import Skeleton
+from brachia.engine.surveys import find_gradients
+from brachia.engine.system import System
 from brachia.errors import AnalysisError, InputError
 from brachia.model import Model
 from brachia.model.frames import ORIGIN, Frame, Vec3
@@ -56,6 +61,40 @@ def assembled(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
         when = f" at {times[failed][0]:g} s" if np.ndim(time) else ""
         raise AnalysisError(f"the closed loops of {model.name!r} cannot be closed{when}")
     return poses.reshape(np.shape(q))
+
+
+def path_lengths(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
+    """Of the muscles, and then of the path springs and actuators: [..., path]."""
+    lengths = gradients(system_of(model), *as_frames(model, q, time)).lengths
+    return lengths.reshape(*np.shape(q)[:-1], lengths.shape[1])
+
+
+class Gradients(NamedTuple):
+    """The last three are rates of change with each free variable's rate: [frame, row, free]."""
+
+    lengths: Floats
+    paths: Floats
+    speeds: Floats
+    loops: Floats
+
+
+def gradients(system: System, times: Floats, poses: Floats) -> Gradients:
+    work, skeleton = new_workspace(system), system.skeleton
+    rows = len(work.loads), len(skeleton.coordinates), len(work.closure.gap)
+    found = Gradients(
+        np.empty((len(poses), rows[0])),
+        *(np.empty((len(poses), count, len(skeleton.free))) for count in rows),
+    )
+    find_gradients(system, work, times, poses, *found)
+    return found
+
+
+def mass_matrix(system: System, q: Floats) -> Floats:
+    """At one pose, for the rates of the free variables."""
+    work, free = new_workspace(system), len(system.skeleton.free)
+    work.kin.value[:free] = q[system.skeleton.free]
+    survey_pose(system, work)
+    return work.dyn.mass[:free, :free].copy()
 
 
 def as_frames(model: Model, q: ArrayLike, time: ArrayLike) -> tuple[Floats, Floats]:

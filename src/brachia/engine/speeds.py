@@ -61,3 +61,12 @@ def angle_rates(x: float, y: float, spin: Vec3) -> Vec3:
     """The rates of body-fixed x-y-z angles for an angular velocity in the parent frame."""
     z_rate = (cos(x) * spin.z - sin(x) * spin.y) / cos(y)
     return Vec3(spin.x - sin(y) * z_rate, cos(x) * spin.y + sin(x) * spin.z, z_rate)
+
+
+@kernel
+def equivalent_moment(x: float, y: float, efforts: Vec3) -> Vec3:
+    """The moment that does the same work as forces on x-y-z angles: `angle_rates` transposed."""
+    across = (efforts.z - sin(y) * efforts.x) / cos(y)
+    return Vec3(
+        efforts.x, cos(x) * efforts.y - sin(x) * across, sin(x) * efforts.y + cos(x) * across
+    )

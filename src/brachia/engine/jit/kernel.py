@@ -97,7 +97,7 @@ class SharedKernel(Kernel):
 
     def _load(self) -> None:
         if not self._loaded:
-            assert self._entry_point
+            load(self)
             (compiled,) = self._dispatcher.overloads.values()
             address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
             add_symbol(self._symbol, address)
@@ -138,3 +138,8 @@ def shared_kernel(function: _Function) -> _Function:
     """A `kernel` that is never inlined. Numba optimises a plain one again in every caller, so use
     this for large ones."""
     return cast(_Function, SharedKernel(function))
+
+
+def load(function: Callable[..., Any]) -> None:
+    """Compile a kernel, or fetch it from the cache, ahead of its first call."""
+    _ = cast(Kernel, function)._entry_point

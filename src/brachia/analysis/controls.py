@@ -1,0 +1,43 @@
+"""Reads a model's controls from a table."""
+
+import numpy as np
+
+from brachia.analysis.reserves import reserve_names
+from brachia.arrays import Floats
+from brachia.errors import InputError, listed
+from brachia.model import Model
+from brachia.signals.table import Table
+
+
+def control_values(model: Model, table: Table) -> tuple[Floats, tuple[str, ...]]:
+    """The controls and reserves, [row, control], and notes on what was missing or out of range."""
+    names = (*model.control_names, *reserve_names(model))
+    places = {name.casefold(): i for i, name in enumerate(names)}
+    places |= {name: i for i, name in enumerate(names)}
+    controls, given, unknown = np.zeros((len(table), len(names))), set(), []
+    for label, column in zip(table.names, table.values.T, strict=True):
+        name = label.removesuffix(".excitation").removesuffix("/excitation").rpartition("/")[2]
+        place = places.get(name, places.get(name.casefold()))
+        if place in given:
+            raise InputError(f"{table.label} has two columns for {name}")
+        if place is not None:
+            controls[:, place] = column
+            given.add(place)
+        elif column.any():
+            unknown.append(label)
+    if unknown or not given:
+        raise InputError(
+            f"{model.name!r} has no control for {listed(unknown or table.names)} in {table.label}; "
+            f"its controls are: {listed(model.control_names)}"
+        )
+    if not np.isfinite(controls).all():
+        row, place = np.argwhere(~np.isfinite(controls))[0]
+        raise InputError(f"{table.label} has no value for {names[place]} at {table.time[row]:g} s")
+
+    notes = []
+    if missing := [name for i, name in enumerate(model.control_names) if i not in given]:
+        notes.append(f"No control was given for {listed(missing)}, so each is at rest.")
+    peaks = zip(model.controlled, controls.max(axis=0), strict=False)
+    if clamped := [force.name for force, peak in peaks if peak > force.max_control + 1e-6]:
+        notes.append(f"The controls of {listed(clamped)} were clamped to their maximum.")
+    return controls, tuple(notes)

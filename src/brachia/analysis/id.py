@@ -1,0 +1,64 @@
+"""Inverse dynamics: the joint torques that a motion takes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brachia.analysis.motion import DEFAULT_LOWPASS, smooth_motion
+from brachia.analysis.readiness import require_dynamics
+from brachia.arrays import Floats
+from brachia.engine.packing.cache import per_model
+from brachia.engine.packing.system import new_workspace, pack_system
+from brachia.engine.surveys import find_torques
+from brachia.engine.system import System
+from brachia.errors import AnalysisError
+from brachia.model import Model
+from brachia.progress import in_chunks
+from brachia.signals.table import Table
+
+
+@dataclass(frozen=True)
+class InverseDynamics:
+    torques: Table
+    """A column ``COORDINATE_moment`` (N·m) or ``COORDINATE_force`` (N) for each coordinate."""
+
+
+def inverse_dynamics(
+    model: Model,
+    motion: Table,
+    *,
+    lowpass: float | None = DEFAULT_LOWPASS,
+    start: float | None = None,
+    end: float | None = None,
+) -> InverseDynamics:
+    """What muscles and actuators must supply, beyond gravity, springs and external loads.
+
+    As in OpenSim, constraints carry nothing, and locked coordinates are reported too.
+    """
+    smoothed = smooth_motion(model, motion, lowpass, start, end)
+    times = smoothed.times
+    require_dynamics(model, times[0], times[-1])
+    torques = joint_torques(model, times, smoothed.at(times))
+    names = [f"{c.name}_{'moment' if c.is_angle else 'force'}" for c in model.coordinates]
+    return InverseDynamics(Table(times, tuple(names), torques, in_degrees=False))
+
+
+def joint_torques(model: Model, times: Floats, motion: Floats) -> Floats:
+    """[frame, coordinate], for a motion given as [frame, order, coordinate]."""
+    system = _passive_tree(model)
+    work, torques = new_workspace(system), np.empty((len(times), len(model.coordinates)))
+    times = np.ascontiguousarray(times)
+    for rows in in_chunks("Inverse dynamics", len(times)):
+        find_torques(system, work, times[rows], motion[rows], torques[rows])
+    if not np.isfinite(torques).all():
+        frame, column = np.argwhere(~np.isfinite(torques))[0]
+        raise AnalysisError(
+            f"the torque on {model.coordinate_names[column]} is not finite at {times[frame]:g} s"
+        )
+    return torques
+
+
+@per_model
+def _passive_tree(model: Model) -> System:
+    passive = tuple(force for force in model.forces if force.name not in model.control_names)
+    return pack_system(replace(model, forces=passive), constrained=False)

@@ -1,0 +1,63 @@
+"""Whether a model can answer a question of dynamics."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from brachia.arrays import Floats
+from brachia.engine.packing.cache import per_model
+from brachia.engine.packing.system import pack_system
+from brachia.engine.queries import as_frames, default_pose, gradients, mass_matrix
+from brachia.errors import InputError, listed
+from brachia.model import Model
+from brachia.model.forces import ExternalLoad
+from brachia.model.skeleton import Body
+
+_LEAST_RELATIVE_INERTIA = 1e-12
+_LOAD_MARGIN = 1e-6  # s
+
+
+def generic_poses(model: Model) -> Floats:
+    """Two poses near the default, which may itself be special: at gimbal lock, say."""
+    reach = [0.2 if coordinate.is_angle else 0.01 for coordinate in model.coordinates]
+    return default_pose(model) + np.random.default_rng(0).uniform(-1, 1, (2, len(reach))) * reach
+
+
+def require_dynamics(model: Model, start: float, end: float) -> None:
+    """Refuse a model whose motion between two times does not follow from its forces."""
+    model.require("kinematics", "passive forces")
+    if faulty := _bodies_at_fault(model):
+        raise InputError(
+            f"the masses of {model.name!r} make dynamics impossible; "
+            f"give these bodies a mass and a valid inertia: {listed(faulty)}"
+        )
+    for force in model.forces:
+        if isinstance(force, ExternalLoad):
+            first, last = force.time_range
+            if start < first - _LOAD_MARGIN or end > last + _LOAD_MARGIN:
+                raise InputError(
+                    f"the external load {force.name!r} is known from {first:g} to {last:g} s, "
+                    f"not from {start:g} to {end:g} s"
+                )
+
+
+@per_model
+def _bodies_at_fault(model: Model) -> list[str]:
+    """Those of the joints that can move without inertia, or else those of impossible inertia."""
+    system = pack_system(replace(model, forces=()))
+    for pose in generic_poses(model):
+        loops = gradients(system, *as_frames(model, pose, 0.0)).loops[0]
+        inertias, motions = np.linalg.eigh(mass_matrix(system, pose) + loops.T @ loops)
+        least = _LEAST_RELATIVE_INERTIA * inertias.max(initial=0.0)
+        if (inertias > least).all():
+            return []
+    if inertias[0] < -least and (impossible := list(filter(_has_negative_inertia, model.bodies))):
+        return [body.name for body in impossible]
+    involved = np.abs(motions[:, inertias <= least]).max(axis=1) > 0.1
+    loose = {model.coordinates[index] for index in system.skeleton.free[involved]}
+    return [joint.child.body for joint in model.joints if loose.intersection(joint.coordinates)]
+
+
+def _has_negative_inertia(body: Body) -> bool:
+    xx, yy, zz, xy, xz, yz = body.inertia
+    return bool(np.linalg.eigvalsh([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])[0] < -1e-12)

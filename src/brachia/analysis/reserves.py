@@ -1,0 +1,101 @@
+"""The torque that muscles could not supply, and whether it is too much."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from brachia.analysis.geometry import lengths_and_moment_arms
+from brachia.analysis.id import joint_torques
+from brachia.analysis.readiness import generic_poses
+from brachia.arrays import Bools, Floats
+from brachia.engine.packing.cache import per_model
+from brachia.engine.packing.system import system_of
+from brachia.errors import ResultWarning
+from brachia.model import Model
+from brachia.model.forces import CoordinateActuator
+from brachia.signals.table import Table
+
+# Muscles are too weak at a joint where the reserve's RMS passes both of these.
+RESERVE_LIMIT = 0.1  # N·m
+RESERVE_LIMIT_SHARE = 0.05  # of the joint's peak torque
+
+
+@dataclass(frozen=True)
+class Reserve:
+    """The ideal torque (N·m), or force (N), added at one coordinate."""
+
+    peak: float
+    peak_time: float
+    rms: float
+    limit: float
+    """The RMS above which muscles that cross the coordinate are too weak."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shortfall:
+    """What an analysis says about the load that muscles did not carry."""
+
+    reserves: dict[str, Reserve]
+    """At the free coordinates that muscles cross."""
+    residuals: dict[str, Reserve]
+    """At the other free coordinates, where no muscle could have helped."""
+    problems: tuple[str, ...]
+    """Why the result should not be trusted. Each is also raised as a `ResultWarning`."""
+    notes: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        for problem in self.problems:
+            warnings.warn(problem, ResultWarning, stacklevel=4)
+
+
+def reserve_names(model: Model) -> tuple[str, ...]:
+    """One for each coordinate. An actuator of the model's own keeps its name."""
+    names = [f"{name}_reserve" for name in model.coordinate_names]
+    return tuple(f"{name}_extra" if name in model.control_names else name for name in names)
+
+
+def controls_table(model: Model, times: Floats, controls: Floats) -> Table:
+    """The model's controls, and the reserves of its free coordinates."""
+    count, names = len(model.controlled), (*model.control_names, *reserve_names(model))
+    columns = [*range(count), *(count + system_of(model).skeleton.free)]
+    return Table(times, tuple(names[i] for i in columns), controls[:, columns], in_degrees=False)
+
+
+def weigh_reserves(
+    model: Model, times: Floats, motion: Floats, controls: Floats
+) -> tuple[dict[str, Reserve], dict[str, Reserve], list[str]]:
+    """The reserves, the residuals, and a sentence for each joint whose muscles are too weak."""
+    torques = controls[:, len(model.controlled) :].copy()
+    for control, force in enumerate(model.controlled):
+        if isinstance(force, CoordinateActuator) and force.name == f"{force.coordinate}_reserve":
+            column = model.coordinate_names.index(force.coordinate)
+            torques[:, column] += force.optimal_force * controls[:, control]
+    size, rms = np.abs(torques), np.sqrt(np.mean(torques**2, axis=0))
+    needed = np.abs(joint_torques(model, times, motion)).max(axis=0)
+    limits = np.maximum(RESERVE_LIMIT, RESERVE_LIMIT_SHARE * needed)
+
+    reserves, residuals, problems = {}, {}, []
+    for i in system_of(model).skeleton.free:
+        coordinate, worst = model.coordinates[i], size[:, i].argmax()
+        reserve = Reserve(*map(float, (size[worst, i], times[worst], rms[i], limits[i])))
+        if not _crossed(model)[i]:
+            residuals[coordinate.name] = reserve
+            continue
+        reserves[coordinate.name] = reserve
+        if reserve.rms > reserve.limit:
+            over, unit = times[size[:, i] > reserve.limit], "N·m" if coordinate.is_angle else "N"
+            problems.append(
+                f"The muscles are too weak at {coordinate.name} between {over[0]:.3g} and "
+                f"{over[-1]:.3g} s: the reserve is {reserve.rms:.2f} {unit} RMS (limit "
+                f"{reserve.limit:.2f}), with a peak of {reserve.peak:.2f} at "
+                f"{reserve.peak_time:.3g} s."
+            )
+    return reserves, residuals, problems
+
+
+@per_model
+def _crossed(model: Model) -> Bools:
+    poses = generic_poses(model)
+    _, arms = lengths_and_moment_arms(model, np.zeros(len(poses)), poses)
+    return np.asarray((np.abs(arms[:, : len(model.muscles)]) > 1e-9).any(axis=(0, 1)))

@@ -1,0 +1,91 @@
+"""Static optimization: the least activations that give each frame's joint torques."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from brachia.analysis.motion import DEFAULT_LOWPASS, constrained_motion, smooth_motion
+from brachia.analysis.readiness import require_dynamics
+from brachia.analysis.reserves import Shortfall, controls_table, weigh_reserves
+from brachia.arrays import Floats
+from brachia.engine.packing.sharing import new_statics
+from brachia.engine.packing.system import new_workspace, system_of
+from brachia.engine.statics import balance_frames
+from brachia.errors import AnalysisError, InputError, unknown_name
+from brachia.model import Model
+from brachia.model.forces import Actuator
+from brachia.progress import in_chunks
+from brachia.signals.table import Table
+
+
+@dataclass(frozen=True, kw_only=True)
+class StaticOptimization(Shortfall):
+    activations: Table
+    """Of muscles; the controls of other actuators; and ``COORDINATE_reserve`` torques (N·m)."""
+    forces: Table
+    """The same columns, in N or N·m."""
+
+
+def static_optimization(
+    model: Model,
+    motion: Table,
+    *,
+    lowpass: float | None = DEFAULT_LOWPASS,
+    start: float | None = None,
+    end: float | None = None,
+    passive: bool = False,
+    elastic: bool = False,
+    physiological: bool = True,
+    weights: Mapping[str, float] | None = None,
+) -> StaticOptimization:
+    """Minimise the sum of squared activations, each times its weight (1 if it has none).
+
+    By default this is OpenSim's problem: rigid tendons and no passive force. `passive` adds the
+    fibres' passive force, and `elastic` lets tendons stretch. Unless `physiological`, muscles give
+    their maximum isometric force at any length and speed.
+    """
+    model.require("paths", "actuation")
+    smoothed = smooth_motion(model, motion, lowpass, start, end)
+    times = np.ascontiguousarray(smoothed.times)
+    require_dynamics(model, times[0], times[-1])
+    smoothed, notes = constrained_motion(model, smoothed)
+    frames, system = smoothed.at(times), system_of(model)
+    costs, work = control_weights(model, weights), new_workspace(system)
+    statics = new_statics(
+        model, system, costs, physiological=physiological, passive=passive, elastic=elastic
+    )
+
+    efforts = np.empty((len(times), len(system.min_control)))
+    tensions = np.empty((len(times), len(model.muscles)))
+    for rows in in_chunks("Static optimization", len(times)):
+        parts = times[rows], frames[rows], efforts[rows], tensions[rows]
+        solved = balance_frames(system, work, statics, *parts)
+        if solved < len(times[rows]):
+            raise AnalysisError(f"static optimization failed at {times[rows][solved]:g} s")
+
+    forces = efforts.copy()
+    forces[:, [muscle.control for muscle in system.muscles]] = tensions
+    for control, force in enumerate(model.controlled):
+        if isinstance(force, Actuator):
+            forces[:, control] *= force.optimal_force
+    reserves, residuals, problems = weigh_reserves(model, times, frames, efforts)
+    return StaticOptimization(
+        activations=controls_table(model, times, efforts),
+        forces=controls_table(model, times, forces),
+        reserves=reserves,
+        residuals=residuals,
+        problems=tuple(problems),
+        notes=notes,
+    )
+
+
+def control_weights(model: Model, weights: Mapping[str, float] | None) -> Floats:
+    weights = weights or {}
+    for name, weight in weights.items():
+        if name not in model.control_names:
+            raise unknown_name("muscle or actuator", name, model.control_names)
+        if not 0 < weight < inf:
+            raise InputError(f"the weight of {name} must be above 0, not {weight:g}")
+    return np.array([weights.get(name, 1.0) for name in model.control_names], float)

@@ -1,0 +1,119 @@
+"""Tracking: the least-effort excitations that make a simulation follow a motion."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from brachia import progress
+from brachia.analysis.motion import (
+    DEFAULT_LOWPASS,
+    SmoothMotion,
+    constrained_motion,
+    motion_table,
+    smooth_motion,
+)
+from brachia.analysis.readiness import require_dynamics
+from brachia.analysis.reserves import Shortfall, controls_table, weigh_reserves
+from brachia.analysis.simulate import LONGEST_INTERVAL
+from brachia.analysis.so import control_weights
+from brachia.analysis.states import states_table
+from brachia.analysis.stepping import check_settings, is_finished, step_budget
+from brachia.arrays import Floats
+from brachia.engine.foresight import LOOKAHEAD
+from brachia.engine.packing.sharing import new_statics
+from brachia.engine.packing.system import DEFAULT_ACCURACY, new_stepper, new_workspace, system_of
+from brachia.engine.tracking import Reach, Tracker, track_motion
+from brachia.errors import InputError
+from brachia.model import Model
+from brachia.signals.table import Table
+
+# An error of this RMS means that the motion was not followed.
+LOST_ANGLE = np.radians(2.0)
+LOST_DISTANCE = 0.01  # m
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracking(Shortfall):
+    excitations: Table
+    """The model's controls, and ``COORDINATE_reserve`` torques (N·m), at most 10 ms apart."""
+    states: Table
+    """At the same times. `simulate` gives exactly these from the first row and the excitations."""
+    errors: Table
+    """Each coordinate, less its value in the filtered motion."""
+
+
+def track(
+    model: Model,
+    motion: Table,
+    *,
+    lowpass: float | None = DEFAULT_LOWPASS,
+    start: float | None = None,
+    end: float | None = None,
+    weights: Mapping[str, float] | None = None,
+) -> Tracking:
+    """The job of OpenSim's Computed Muscle Control, from the motion's first frame to its last.
+
+    Effort is the sum of squared activations, each times its weight (1 if it has none).
+    """
+    model.require("paths", "actuation")
+    smoothed = smooth_motion(model, motion, lowpass, start, end)
+    start, end = smoothed.times[[0, -1]].tolist()
+    if not start < end:
+        raise InputError("tracking needs at least two frames")
+    check_settings(end - start, DEFAULT_ACCURACY)
+    require_dynamics(model, start, end)
+    smoothed, notes = constrained_motion(model, smoothed)
+    times = np.linspace(start, end, ceil((end - start) / LONGEST_INTERVAL - 1e-6) + 1)
+    tracker = _new_tracker(model, smoothed, times, control_weights(model, weights))
+
+    system, row = system_of(model), 0
+    while not is_finished(
+        place := track_motion(system, tracker, row, step_budget(system)), "tracking"
+    ):
+        progress.report("Tracking", place.row / len(times))
+        row = place.row
+    progress.report("Tracking", 1.0)
+
+    frames, controls = tracker.motion[: len(times)], tracker.controls[: len(times)]
+    errors = tracker.states[:, : 2 * len(model.coordinates) : 2] - frames[:, 0]
+    reserves, residuals, problems = weigh_reserves(model, times, frames, controls)
+    return Tracking(
+        excitations=controls_table(model, times, controls),
+        states=states_table(model, times, tracker.states),
+        errors=motion_table(model, times, errors),
+        reserves=reserves,
+        residuals=residuals,
+        problems=(*problems, *_lost_coordinates(model, times, errors)),
+        notes=notes,
+    )
+
+
+def _new_tracker(model: Model, motion: SmoothMotion, times: Floats, weights: Floats) -> Tracker:
+    """The last knots' horizons lie past the end, where the motion keeps its last acceleration."""
+    system, frames = system_of(model), motion.at(times)
+    beyond = (times[1] - times[0]) * np.arange(1, LOOKAHEAD)
+    taylor = [[[1, t, t * t / 2], [0, 1, t], [0, 0, 1]] for t in beyond]
+    return Tracker(
+        stepper=new_stepper(system),
+        preview=new_workspace(system),
+        statics=new_statics(model, system, weights),
+        reaches=[Reach()] * len(model.muscles),
+        aim=np.zeros_like(frames[0]),
+        times=np.concatenate([times, times[-1] + beyond]),
+        motion=np.concatenate([frames, taylor @ frames[-1]]),
+        controls=np.zeros((len(times) + len(beyond), len(system.min_control))),
+        states=np.zeros((len(times), len(model.state_names))),
+    )
+
+
+def _lost_coordinates(model: Model, times: Floats, errors: Floats) -> list[str]:
+    rms, worst = np.sqrt(np.mean(errors**2, axis=0)), times[np.abs(errors).argmax(axis=0)]
+    return [
+        f"Tracking lost {coordinate.name}: its error is "
+        + (f"{np.degrees(error):.1f}°" if coordinate.is_angle else f"{1000 * error:.0f} mm")
+        + f" RMS, and worst at {time:.3g} s."
+        for coordinate, error, time in zip(model.coordinates, rms, worst, strict=True)
+        if error > (LOST_ANGLE if coordinate.is_angle else LOST_DISTANCE)
+    ]

@@ -1,0 +1,89 @@
+"""What force a muscle will reach under an excitation, and which excitation reaches a force."""
+
+from math import sqrt
+from typing import NamedTuple
+
+from brachia.engine.jit import kernel, shared_kernel
+from brachia.engine.muscles import Hill, activation_after, contract, rigid_force
+
+LOOKAHEAD = 2
+"""How many control intervals ahead a force is aimed at."""
+
+# How much of its last change an excitation is taken to repeat in each later interval. With none,
+# the muscle runs ahead of a rising load; with all of it, the excitation rings.
+_PERSISTENCE = 0.5
+
+_DIAGONAL = 1.0 - sqrt(0.5)  # of Alexander's (1977) L-stable method of order two
+
+
+class Outlook(NamedTuple):
+    """A muscle now, and its path now and at the horizon."""
+
+    interval: float
+    excitation: float
+    least: float
+    most: float
+    activation: float
+    fiber_length: float
+    fiber_velocity: float
+    length: float
+    speed: float
+    final_length: float
+    final_speed: float
+
+
+@kernel
+def _path_length(now: Outlook, elapsed: float) -> float:
+    """The cubic that has both ends' lengths and speeds, `elapsed` intervals from now."""
+    s, span = elapsed / LOOKAHEAD, LOOKAHEAD * now.interval
+    bow = s * (1.0 - s) * span * ((1.0 - s) * now.speed - s * now.final_speed)
+    return now.length + s * s * (3.0 - 2.0 * s) * (now.final_length - now.length) + bow
+
+
+@shared_kernel
+def foresee_force(hill: Hill, now: Outlook, next_excitation: float) -> float:
+    """The force at the horizon, if the excitation runs to `next_excitation` in one interval."""
+    step, rise = _DIAGONAL * now.interval, next_excitation - now.excitation
+    activation, fiber, velocity, force = now.activation, now.fiber_length, now.fiber_velocity, 0.0
+    for stage in range(2 * LOOKAHEAD):
+        first = stage % 2 == 0
+        elapsed = stage // 2 + (_DIAGONAL if first else 1.0)
+        excitation = now.excitation + rise * min(elapsed, 1.0 + _PERSISTENCE * (elapsed - 1.0))
+        excitation = min(max(excitation, now.least), now.most)
+        reached = (
+            excitation if hill.instant else activation_after(hill, excitation, activation, step)
+        )
+        carry = (1.0 - _DIAGONAL) / _DIAGONAL if first else 1.0
+        activation += carry * (reached - activation)
+        if hill.elastic:
+            result = contract(hill, reached, _path_length(now, elapsed), fiber, step, velocity)
+            velocity, force = result.fiber_velocity, result.force
+            fiber += carry * step * velocity
+    if hill.elastic:
+        return force
+    return rigid_force(hill, activation, now.final_length, now.final_speed)[0]
+
+
+@kernel
+def excitation_for(
+    hill: Hill, now: Outlook, force: float, weakest: float, strongest: float
+) -> float:
+    """Inverts `foresee_force`, given its values at the least and most excitation (Illinois)."""
+    tolerance = 1e-5 * hill.max_force
+    low, high, below, above = now.least, now.most, weakest - force, strongest - force
+    if below >= -tolerance:
+        return low
+    if above <= tolerance:
+        return high
+    excitation, last_miss = min(max(now.excitation, low), high), 0.0
+    for _ in range(30):
+        miss = foresee_force(hill, now, excitation) - force
+        if abs(miss) < tolerance:
+            break
+        stalling = 0.5 if miss * last_miss > 0.0 else 1.0
+        if miss < 0.0:
+            low, below, above = excitation, miss, above * stalling
+        else:
+            high, above, below = excitation, miss, below * stalling
+        excitation, last_miss = (low * above - high * below) / (above - below), miss
+    return excitation

@@ -1,0 +1,143 @@
+"""Packs everything but muscles that pushes on the skeleton."""
+
+import numpy as np
+
+from brachia.engine import forces as packed
+from brachia.engine.packing.skeleton import SkeletonBuilder
+from brachia.engine.skeleton import Mount, Scalar
+from brachia.engine.spatial import Spatial
+from brachia.engine.vectors import Vec3
+from brachia.errors import unknown_name
+from brachia.model import Model
+from brachia.model.forces import (
+    Bushing,
+    CoordinateActuator,
+    CoordinateSpring,
+    ExternalLoad,
+    LimitForce,
+    PathActuator,
+    PathSpring,
+    PointActuator,
+    TimeVector,
+    TorqueActuator,
+)
+from brachia.model.frames import GROUND, ORIGIN, Frame
+
+
+def pack_cord(model: Model, force: PathActuator | PathSpring) -> packed.Cord:
+    if isinstance(force, PathActuator):
+        return packed.Cord(control=model.control_names.index(force.name), gain=force.optimal_force)
+    return packed.Cord(
+        resting_length=force.resting_length,
+        stiffness=force.stiffness,
+        dissipation=force.dissipation,
+    )
+
+
+def pack_forces(builder: SkeletonBuilder) -> packed.Forces:
+    model, forces = builder.model, builder.model.forces
+    return packed.Forces(
+        motors=[
+            packed.Motor(
+                coordinate=_coordinate(model, force.coordinate),
+                control=model.control_names.index(force.name),
+                gain=force.optimal_force,
+            )
+            for force in forces
+            if isinstance(force, CoordinateActuator)
+        ],
+        springs=[
+            spring
+            for force in forces
+            if isinstance(force, CoordinateSpring | LimitForce)
+            for spring in _springs(_coordinate(model, force.coordinate), force)
+        ],
+        loads=[
+            _load(builder, force)
+            for force in forces
+            if isinstance(force, PointActuator | TorqueActuator | ExternalLoad)
+        ],
+        bushings=[_bushing(builder, force) for force in forces if isinstance(force, Bushing)],
+    )
+
+
+def _coordinate(model: Model, name: str) -> int:
+    if name not in model.coordinate_names:
+        raise unknown_name("coordinate", name, model.coordinate_names)
+    return model.coordinate_names.index(name)
+
+
+def _springs(coordinate: int, force: CoordinateSpring | LimitForce) -> list[packed.Spring]:
+    if isinstance(force, CoordinateSpring):
+        sides = [(force.rest, force.stiffness, force.viscosity, 0.0)]
+    else:
+        fade = max(force.transition, 1e-12)
+        sides = [
+            (force.lower_limit, force.lower_stiffness, force.damping, -fade),
+            (force.upper_limit, force.upper_stiffness, force.damping, fade),
+        ]
+    return [
+        packed.Spring(coordinate=coordinate, rest=rest, stiffness=k, damping=b, fade=fade)
+        for rest, k, b, fade in sides
+    ]
+
+
+def _load(
+    builder: SkeletonBuilder, force: PointActuator | TorqueActuator | ExternalLoad
+) -> packed.Load:
+    variables = builder.variables
+
+    def triple(scalars: list[Scalar]) -> packed.Triple:
+        x, y, z = scalars
+        return x, y, z
+
+    def fixed(vector: tuple[float, ...], size: float | None = None) -> packed.Triple:
+        factor = 1.0 if size is None else size / float(np.linalg.norm(vector))
+        return triple([variables.constant(factor * part) for part in vector])
+
+    def varying(functions: TimeVector) -> packed.Triple:
+        return triple([variables.apply(function, [variables.time]) for function in functions])
+
+    def frame(body: str, is_global: bool = False) -> Mount:
+        return builder.mount(Frame(GROUND if is_global else body))
+
+    if isinstance(force, ExternalLoad):
+        return packed.Load(
+            onto=frame(force.body).link,
+            axes=frame(force.force_frame),
+            force=varying(force.force),
+            torque=varying(force.torque),
+            point_frame=frame(force.point_frame),
+            point=varying(force.point),
+        )
+    control = builder.model.control_names.index(force.name)
+    if isinstance(force, PointActuator):
+        return packed.Load(
+            onto=frame(force.body).link,
+            axes=frame(force.body, force.direction_is_global),
+            force=fixed(force.direction, force.optimal_force),
+            torque=fixed(ORIGIN),
+            point_frame=frame(force.body, force.point_is_global),
+            point=fixed(force.point),
+            control=control,
+        )
+    return packed.Load(
+        onto=frame(force.bodies[0]).link,
+        against=frame(force.bodies[1]).link,
+        axes=frame(force.bodies[0], force.axis_is_global),
+        force=fixed(ORIGIN),
+        torque=fixed(force.axis, force.optimal_force),
+        point_frame=frame(GROUND),
+        point=fixed(ORIGIN),
+        control=control,
+    )
+
+
+def _bushing(builder: SkeletonBuilder, force: Bushing) -> packed.Bushing:
+    first, second = map(builder.mount, force.frames)
+    return packed.Bushing(
+        first=first,
+        second=second,
+        stiffness=Spatial(Vec3(*force.rotational_stiffness), Vec3(*force.translational_stiffness)),
+        damping=Spatial(Vec3(*force.rotational_damping), Vec3(*force.translational_damping)),
+    )

@@ -1,0 +1,102 @@
+"""Packs a whole model, and makes the workspaces that go with it."""
+
+import numpy as np
+
+from brachia.engine.dynamics import Dynamics, LinkLoad
+from brachia.engine.packing.cache import per_model
+from brachia.engine.packing.forces import pack_cord, pack_forces
+from brachia.engine.packing.muscles import pack_muscle
+from brachia.engine.packing.paths import new_path_geometry, pack_paths
+from brachia.engine.packing.skeleton import SkeletonBuilder, new_closure, new_kinematics
+from brachia.engine.stepper import Stepper
+from brachia.engine.system import NO_STATE, Muscle, PathLoad, System, Workspace
+from brachia.engine.tableau import TABLEAU
+from brachia.model import Model
+from brachia.model.forces import PathActuator, PathSpring
+
+DEFAULT_ACCURACY = 1e-5
+
+# What an error is worth in joint angle. One in speed lasts about this long before the muscles'
+# damping ends it; those in activation and in fibre length (per optimal length) fade within
+# tens of milliseconds, having changed the speed meanwhile.
+_SPEED_ERROR_WEIGHT = 0.1  # s
+_ACTIVATION_ERROR_WEIGHT = 0.1
+_FIBER_ERROR_WEIGHT = 0.1
+
+
+@per_model
+def system_of(model: Model) -> System:
+    return pack_system(model)
+
+
+def pack_system(model: Model, *, constrained: bool = True) -> System:
+    builder = SkeletonBuilder(model, constrained=constrained)
+    cords = [force for force in model.forces if isinstance(force, PathActuator | PathSpring)]
+    paths = pack_paths(builder, [force.path for force in (*model.muscles, *cords)])
+    forces = pack_forces(builder)
+    skeleton = builder.finish()
+    unbounded = [np.inf] * len(model.coordinates)
+    return System(
+        skeleton=skeleton,
+        paths=paths,
+        muscles=_pack_muscles(model),
+        cords=[pack_cord(model, cord) for cord in cords],
+        forces=forces,
+        min_control=np.r_[
+            [force.min_control for force in model.controlled], np.negative(unbounded)
+        ],
+        max_control=np.r_[[force.max_control for force in model.controlled], unbounded],
+        error_weight=np.r_[
+            np.repeat([1.0, _SPEED_ERROR_WEIGHT], len(skeleton.free)),
+            [_ACTIVATION_ERROR_WEIGHT] * len(model.muscles),
+            [_FIBER_ERROR_WEIGHT / muscle.optimal_fiber_length for muscle in model.muscles],
+        ],
+    )
+
+
+def _pack_muscles(model: Model) -> list[Muscle]:
+    columns = {name: column for column, name in enumerate(model.state_names)}
+    return [
+        Muscle(
+            hill=pack_muscle(muscle),
+            control=model.control_names.index(muscle.name),
+            activation_column=NO_STATE
+            if muscle.instant_activation
+            else columns[muscle.state_names[0]],
+            fiber_column=NO_STATE if muscle.rigid_tendon else columns[muscle.state_names[-1]],
+        )
+        for muscle in model.muscles
+    ]
+
+
+def new_workspace(system: System) -> Workspace:
+    skeleton = system.skeleton
+    kin = new_kinematics(skeleton)
+    joint_variables = 1 + max(len(skeleton.free), *(link.drive.variable for link in skeleton.links))
+    return Workspace(
+        kin=kin,
+        dyn=Dynamics(
+            links=[LinkLoad()] * len(skeleton.links),
+            mass=np.zeros((joint_variables, joint_variables)),
+        ),
+        closure=new_closure(skeleton),
+        geometry=new_path_geometry(skeleton, system.paths),
+        loads=[PathLoad()] * (len(system.muscles) + len(system.cords)),
+        controls=np.zeros_like(system.min_control),
+        force=np.zeros_like(kin.value),
+        drift=np.zeros(len(skeleton.free)),
+    )
+
+
+def new_stepper(system: System, accuracy: float = DEFAULT_ACCURACY) -> Stepper:
+    size = len(system.error_weight)
+    return Stepper(
+        work=new_workspace(system),
+        tableau=TABLEAU,
+        tolerance=accuracy,
+        state=np.zeros(size),
+        base=np.zeros(size),
+        rates=np.zeros((len(TABLEAU.nodes), size)),
+        jerk=np.zeros(len(system.skeleton.free)),
+        controls=np.zeros_like(system.min_control),
+    )

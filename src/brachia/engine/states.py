@@ -1,0 +1,113 @@
+"""Between the engine's states and rows with the model's own state names."""
+
+from math import nan
+
+from brachia.engine.dense import copy, fill
+from brachia.engine.equations import move_paths, survey_pose
+from brachia.engine.jit import Matrix, Vector, kernel, shared_kernel
+from brachia.engine.loops import assemble
+from brachia.engine.muscles import (
+    equilibrium_length,
+    fiber_length_from_state,
+    state_from_fiber_length,
+)
+from brachia.engine.skeleton import Kinematics, Skeleton
+from brachia.engine.speeds import angle_rates, speed_of
+from brachia.engine.stepper import FIRST_STEP, Stepper
+from brachia.engine.system import NO_STATE, System, Workspace
+from brachia.engine.variables import derive_rates, derive_values, value_of
+from brachia.engine.vectors import Vec3
+
+
+@shared_kernel
+def read_skeleton(system: System, work: Workspace, time: float, row: Vector) -> bool:
+    """Take the free variables from a row, close the loops, and survey the pose.
+
+    Returns whether the loops could be closed.
+    """
+    skeleton, kin = system.skeleton, work.kin
+    kin.value[len(skeleton.free)] = time
+    for variable, index in enumerate(skeleton.free):
+        triad, rate = skeleton.coordinates[index].triad, row[2 * index + 1]
+        if triad >= 0:
+            joint = row[2 * triad :]
+            rates = angle_rates(joint[0], joint[2], Vec3(joint[1], joint[3], joint[5]))
+            rate = (rates.x, rates.y, rates.z)[index - triad]
+        kin.value[variable], kin.rate[variable] = row[2 * index], rate
+    closed = assemble(skeleton, kin, work.closure)
+    survey_pose(system, work)
+    move_paths(system, work)
+    return closed
+
+
+@shared_kernel
+def write_skeleton(skeleton: Skeleton, kin: Kinematics, row: Vector) -> None:
+    """Every coordinate's value and speed, from the free variables and time."""
+    derive_values(skeleton, kin)
+    derive_rates(skeleton, kin)
+    for index in range(len(skeleton.coordinates)):
+        row[2 * index] = value_of(kin, skeleton.coordinates[index].value)
+        row[2 * index + 1] = speed_of(skeleton, kin, index)
+
+
+@shared_kernel
+def begin(system: System, stepper: Stepper, time: float, row: Vector) -> bool:
+    """Start a simulation, forgetting any before it. Returns whether the loops could be closed."""
+    work, state = stepper.work, stepper.state
+    free, count = len(stepper.jerk), len(system.muscles)
+    closed = read_skeleton(system, work, time, row)
+    fill(state, 0.0)
+    copy(work.kin.value, state[:free])
+    copy(work.kin.rate, state[free : 2 * free])
+    for index, muscle in enumerate(system.muscles):
+        if muscle.activation_column != NO_STATE:
+            state[2 * free + index] = row[muscle.activation_column]
+        if muscle.fiber_column != NO_STATE:
+            state[2 * free + count + index] = fiber_length_from_state(
+                muscle.hill, row[muscle.fiber_column], work.loads[index].length
+            )
+    fill(work.controls, 0.0)
+    fill(stepper.rates[0], 0.0)
+    fill(stepper.jerk, 0.0)
+    stepper.time, stepper.step, stepper.contraction = time, FIRST_STEP, 1.0
+    stepper.stale, stepper.short_steps = True, 0
+    return closed
+
+
+@shared_kernel
+def record(system: System, stepper: Stepper, row: Vector) -> None:
+    """Write the simulation's present state as a row."""
+    work, state, kin = stepper.work, stepper.state, stepper.work.kin
+    free, count = len(stepper.jerk), len(system.muscles)
+    copy(state, kin.value[:free])
+    copy(state[free:], kin.rate[:free])
+    kin.value[free] = stepper.time
+    write_skeleton(system.skeleton, kin, row)
+    move_paths(system, work)
+    for index, muscle in enumerate(system.muscles):
+        if muscle.activation_column != NO_STATE:
+            row[muscle.activation_column] = state[2 * free + index]
+        if muscle.fiber_column != NO_STATE:
+            row[muscle.fiber_column] = state_from_fiber_length(
+                muscle.hill, state[2 * free + count + index], work.loads[index].length
+            )
+
+
+@kernel
+def settle(system: System, work: Workspace, time: float, activations: Matrix, rows: Matrix) -> None:
+    """Complete rows that hold the free coordinates: the others, and fibres in equilibrium.
+
+    A row whose loops cannot be closed becomes NaN.
+    """
+    for sample, row in enumerate(rows):
+        closed = read_skeleton(system, work, time, row)
+        write_skeleton(system.skeleton, work.kin, row)
+        for index, muscle in enumerate(system.muscles):
+            hill, load, activation = muscle.hill, work.loads[index], activations[sample, index]
+            if muscle.activation_column != NO_STATE:
+                row[muscle.activation_column] = activation
+            if muscle.fiber_column != NO_STATE:
+                length = equilibrium_length(hill, activation, load.length, load.speed)
+                row[muscle.fiber_column] = state_from_fiber_length(hill, length, load.length)
+        if not closed:
+            fill(row, nan)

@@ -1,0 +1,254 @@
+"""The one integrator: an implicit Runge-Kutta method with error control.
+
+Fibres in series with tendons are stiff, and so are light bones held by strong muscles. Each stage
+is therefore implicit, but cheaply so. The pose is surveyed once, where the stage is foretold to
+land. Each fibre is a scalar equation. What remains is a Newton iteration on the accelerations,
+which mostly ends after one pass.
+"""
+
+from math import ceil, inf, sqrt
+
+from brachia.engine.dense import add_scaled, copy, fill, inner
+from brachia.engine.equations import (
+    activate_muscles,
+    contract_muscles,
+    form_newton_matrix,
+    move_paths,
+    sum_forces,
+    survey_pose,
+)
+from brachia.engine.jit import Matrix, Struct, Vector, kernel, shared_kernel
+from brachia.engine.loops import (
+    factor_closure,
+    least_shift,
+    oppose_loop_accelerations,
+    project_rates,
+    solve_closure,
+)
+from brachia.engine.system import System, Workspace
+from brachia.engine.tableau import Tableau
+
+# How a stretch of simulation ended.
+DONE, PAUSED, DIVERGED, STALLED, LOOP_OPEN, UNSHARED = range(6)
+
+FIRST_STEP = 1e-3  # s
+SHORT_STEP = 1e-5  # s
+MOST_SHORT_STEPS = 200_000
+"""In one simulation. Past this it is stuck, and gives up."""
+
+_SHORTEST_STEP = 1e-7  # s; taken whatever its error, which is how a jump in force is crossed
+_MOST_ITERATIONS = 8
+_NEWTON_TOLERANCE = 0.1  # of the step's
+
+
+class Stepper(Struct):
+    """A simulation under way."""
+
+    work: Workspace
+    tableau: Tableau
+    tolerance: float
+    state: Vector  # [state]
+    base: Vector  # [state]; the explicit part of the stage being solved
+    rates: Matrix  # [stage, state]; the first row belongs to `state`
+    jerk: Vector  # [free]; over the last step
+    controls: Vector  # [control]; those that the first row of rates was found with
+    time: float = 0.0
+    step: float = FIRST_STEP
+    contraction: float = 1.0
+    """The error left by a Newton pass, as a fraction of its correction, when last measured."""
+    stale: bool = True
+    """Whether the first row of rates has yet to be found."""
+    short_steps: int = 0
+    budget: int = 0
+    """How many more steps may be tried before control returns to Python."""
+
+
+@shared_kernel
+def solve_stage(system: System, stepper: Stepper, time: float, step: float, rates: Vector) -> bool:
+    """Solve rates = f(time, base + step · rates), from a guess. Returns whether it converged."""
+    work, base, kin = stepper.work, stepper.base, stepper.work.kin
+    free = len(work.drift)
+    muscle_base, muscle_rates = base[2 * free :], rates[2 * free :]
+    for i in range(free):
+        kin.acceleration[i] = rates[free + i]
+        kin.rate[i] = base[free + i] + step * kin.acceleration[i]
+        kin.value[i] = base[i] + step * kin.rate[i]
+    kin.value[free] = time
+    survey_pose(system, work)
+    activate_muscles(system, work.controls, muscle_base, step, muscle_rates)
+
+    previous = 0.0
+    for iteration in range(_MOST_ITERATIONS):
+        move_paths(system, work)
+        contract_muscles(system, work, muscle_base, step, muscle_rates)
+        correction = sum_forces(system, work)
+        form_newton_matrix(system, work, step)
+        if not factor_closure(work.closure):
+            return False
+        oppose_loop_accelerations(system.skeleton, kin, work.closure)
+        solve_closure(work.closure, correction)
+        size = _correct(system, work, step, correction, rates) / stepper.tolerance
+        if iteration:
+            if not size < previous:
+                return False
+            stepper.contraction = size / (previous - size)
+        if size * stepper.contraction <= _NEWTON_TOLERANCE:
+            return True
+        previous = size
+    return False
+
+
+@kernel
+def _correct(system: System, work: Workspace, step: float, change: Vector, rates: Vector) -> float:
+    """Change the accelerations, and all that follows them. Returns the size of the change."""
+    kin, free, count = work.kin, len(change), len(system.muscles)
+    size = 0.0
+    for i in range(free):
+        kin.acceleration[i] += change[i]
+        kin.rate[i] += step * change[i]
+        kin.value[i] += step * step * change[i]
+        work.drift[i] += step * step * change[i]
+        rates[i], rates[free + i] = kin.rate[i], kin.acceleration[i]
+        size += (step * change[i] * system.error_weight[free + i]) ** 2
+    for index in range(count):
+        stretch = step * step * inner(change, work.geometry.gradient[index])
+        rates[2 * free + count + index] += work.loads[index].fiber_slope * stretch
+    return sqrt(size)
+
+
+@kernel
+def _set_controls(
+    system: System, work: Workspace, first: Vector, last: Vector, share: float
+) -> None:
+    for i in range(len(first)):
+        control = first[i] + share * (last[i] - first[i])
+        work.controls[i] = min(max(control, system.min_control[i]), system.max_control[i])
+
+
+@kernel
+def _refresh(system: System, stepper: Stepper) -> bool:
+    """Bring the first row of rates up to date with the controls, which may have jumped."""
+    controls, muscle_states = stepper.work.controls, 2 * len(stepper.jerk)
+    changed = 0
+    for i in range(len(controls)):
+        changed += controls[i] != stepper.controls[i]
+    for muscle in system.muscles:  # activation lags, so such a jump changes no force at once
+        if not muscle.hill.instant:
+            changed -= controls[muscle.control] != stepper.controls[muscle.control]
+    copy(controls, stepper.controls)
+    if stepper.stale or changed:
+        stepper.stale = False
+        copy(stepper.state, stepper.base)
+        return solve_stage(system, stepper, stepper.time, 0.0, stepper.rates[0])
+    activations, rates = stepper.state[muscle_states:], stepper.rates[0][muscle_states:]
+    activate_muscles(system, controls, activations, 0.0, rates)
+    return True
+
+
+@kernel
+def _prepare_stage(stepper: Stepper, stage: int, step: float) -> None:
+    """The stage's explicit part, and a guess at its rates."""
+    tableau, rates, free = stepper.tableau, stepper.rates[stage], len(stepper.jerk)
+    copy(stepper.state, stepper.base)
+    fill(rates, 0.0)
+    for earlier in range(stage):
+        add_scaled(stepper.base, step * tableau.weights[stage, earlier], stepper.rates[earlier])
+        add_scaled(rates, tableau.guess[stage, earlier], stepper.rates[earlier])
+    if stage == 1:
+        add_scaled(rates[free : 2 * free], step * tableau.nodes[1], stepper.jerk)
+
+
+@kernel
+def _step_error(system: System, stepper: Stepper, step: float) -> float:
+    """As a fraction of the tolerance."""
+    total = 0.0
+    for i in range(len(stepper.state)):
+        error = 0.0
+        for stage in range(len(stepper.rates)):
+            error += stepper.tableau.error[stage] * stepper.rates[stage, i]
+        total += (error * system.error_weight[i]) ** 2
+    return step * sqrt(total) / stepper.tolerance
+
+
+@kernel
+def _try_step(
+    system: System,
+    stepper: Stepper,
+    step: float,
+    start: float,
+    end: float,
+    first: Vector,
+    last: Vector,
+) -> float:
+    """Solve every stage. Returns the error, which is infinite if one did not converge."""
+    tableau = stepper.tableau
+    stepper.contraction = max(stepper.contraction, 1e-4) ** 0.9  # so that it is measured anew
+    for stage in range(1, len(stepper.rates)):
+        time = stepper.time + step * tableau.nodes[stage]
+        _set_controls(system, stepper.work, first, last, (time - start) / (end - start))
+        _prepare_stage(stepper, stage, step)
+        if not solve_stage(system, stepper, time, step * tableau.diagonal, stepper.rates[stage]):
+            stepper.contraction = 1.0
+            return inf
+    return _step_error(system, stepper, step)
+
+
+@kernel
+def _next_step(allowed: float, tried: float, error: float) -> float:
+    """A step cut short by the end of its interval says little against the longer one allowed."""
+    if error < 1.0 and tried < 0.25 * allowed:
+        return allowed
+    growth = min(0.9 * error ** (-1 / 3), 4.0) if error < 100.0 else 0.2
+    return float(max(growth * tried, _SHORTEST_STEP))
+
+
+@kernel
+def _accept(stepper: Stepper, step: float) -> None:
+    """Move to the last stage, and back onto the loops."""
+    work, state, free = stepper.work, stepper.state, len(stepper.jerk)
+    first, last = stepper.rates[0], stepper.rates[len(stepper.rates) - 1]
+    for i in range(free):
+        stepper.jerk[i] = (last[free + i] - first[free + i]) / step
+    for i in range(len(state)):
+        state[i] = stepper.base[i] + step * stepper.tableau.diagonal * last[i]
+        first[i] = last[i]
+    copy(work.controls, stepper.controls)
+    closure = work.closure
+    if len(closure.gap):
+        for row in range(len(closure.gap)):
+            closure.target[row] = -closure.gap[row] - inner(work.drift, closure.jacobian[row])
+        add_scaled(state[:free], 1.0, least_shift(closure))
+        project_rates(closure, state[free : 2 * free])
+
+
+@shared_kernel
+def advance(
+    system: System, stepper: Stepper, start: float, end: float, first: Vector, last: Vector
+) -> int:
+    """Simulate up to `end`, with controls that run straight from `first` at `start` to `last`.
+
+    The vectors may leave out the reserves. After `PAUSED`, renew the budget and call again with the
+    same arguments: the result does not depend on where the pauses fall.
+    """
+    if stepper.time <= start:
+        _set_controls(system, stepper.work, first, last, 0.0)
+        if not _refresh(system, stepper):
+            return DIVERGED
+    while stepper.time < end:
+        if stepper.budget <= 0 and stepper.time > start:
+            return PAUSED
+        stepper.budget -= 1
+        parts = ceil((end - stepper.time) / stepper.step)
+        step = (end - stepper.time) / parts
+        error = _try_step(system, stepper, step, start, end, first, last)
+        shortest = stepper.step <= _SHORTEST_STEP
+        if error <= 1.0 or (shortest and error < inf):
+            _accept(stepper, step)
+            stepper.time = end if parts == 1 else stepper.time + step
+        elif shortest:
+            return DIVERGED
+        stepper.step = _next_step(stepper.step, step, error)
+        stepper.short_steps += stepper.step < SHORT_STEP
+        if stepper.short_steps > MOST_SHORT_STEPS:
+            return STALLED
+    return DONE
