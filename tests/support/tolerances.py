@@ -7,7 +7,8 @@ EXACT = 1e-8
 THELEN_MUSCLE = 1e-9
 # In maximum forces. Smooth curves are tabulated to 1e-8, and OpenSim iterates for some velocities.
 MUSCLE = 1e-6
-# In maximum forces. Schutte's splines are cut off at zero, which leaves corners within cells.
+# In maximum forces. Schutte's splines are tabulated to 1e-6, but for corners where they reach
+# zero, and OpenSim's strength for them comes from an iteration that stops at 0.01 N.
 SPLINE_MUSCLE = 1e-4
 # In metres. OpenSim stops within 1e-8 of the maximum force, and for Schutte within 0.01 N.
 EQUILIBRIUM, SCHUTTE_EQUILIBRIUM = 1e-8, 1e-6

@@ -1,4 +1,4 @@
-"""From excitation to activation. In every law, rate = responsiveness × (excitation − activation)."""
+"""From excitation to activation. Every law is responsiveness × (excitation − activation)."""
 
 from math import sqrt, tanh
 

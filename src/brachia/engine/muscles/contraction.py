@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from brachia.engine.jit import inline_kernel, shared_kernel
 from brachia.engine.muscles.hill import SCHUTTE, Balance, Hill, clamp, speed_fraction, weigh
-from brachia.engine.muscles.search import MAX_ITERATIONS, Search, narrow
+from brachia.engine.muscles.search import MAX_ITERATIONS, Search, halley_step, narrow
 
 _TOLERANCE = 2e-8  # maximum forces
 _RATE_TOLERANCE = 1e-16  # with no step, so that the velocity too is right when the force is slight
@@ -54,12 +54,9 @@ def contract(
             change = give = 0.0
             break
         slope = at.drive_by_pace + travel * (at.drive_by_length - loaded * at.load_by_length)
-        give = 1.0 / slope
-        # Halley's step, with the one curvature that matters: that of force with velocity.
-        square = slope * slope
-        change = (
-            excess * slope / (0.5 * clamp(excess * at.drive_curvature, -square, square) - square)
-        )
+        give = 1.0 / slope  # the change of pace with load
+        # Of the curvatures, only that of force with velocity is worth having.
+        change = halley_step(excess, slope, at.drive_curvature)
         error = _error_after(hill, at, activation, length, pace, change, travel * change)
         if error < tolerance and pace + change >= floor:
             break

@@ -20,6 +20,13 @@ class Search(NamedTuple):
 
 
 @kernel
+def halley_step(value: float, slope: float, curvature: float) -> float:
+    """It is held near Newton's, since on a flat spot it would shrink as it does at a root."""
+    square = slope * slope
+    return value * slope / (0.5 * max(min(value * curvature, square), -square) - square)
+
+
+@kernel
 def narrow(search: Search, value: float, change: float) -> Search:
     """Make the proposed `change` where it is safe and fast enough. Otherwise bisect, or widen."""
     x = search.x

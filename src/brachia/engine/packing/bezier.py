@@ -54,10 +54,8 @@ def _corner(start: Anchor, end: Anchor, curviness: float) -> Floats:
     pull = 0.1 + 0.8 * curviness
     near, far = first + pull * (meeting - first), last + pull * (meeting - last)
     polynomials: Floats = np.column_stack([first, near, near, far, far, last]) @ _BERNSTEIN
-    if not (
-        0.0 <= curviness <= 1.0
-        and np.all(np.diff(np.polyval(polynomials[0, ::-1], _SAMPLES)) > 0.0)
-    ):
+    advances = np.all(np.diff(np.polyval(polynomials[0, ::-1], _SAMPLES)) > 0.0)
+    if not (advances and 0.0 <= curviness <= 1.0):
         raise ValueError(f"one of its curves has no smooth corner from {start.x:g} to {end.x:g}")
     return polynomials[:, ::-1]
 
