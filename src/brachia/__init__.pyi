@@ -18,3 +18,4 @@ from .analysis.so import static_optimization as static_optimization
 from .analysis.states import initial_state as initial_state
 from .analysis.track import track as track
 from .errors import ResultWarning as ResultWarning
+from .analysis.ik import inverse_kinematics as inverse_kinematics

@@ -1,0 +1,140 @@
+"""The best pose near a given one, and the search for the best of all."""
+
+from dataclasses import dataclass, replace
+from math import pi, tau
+from typing import Self
+
+import numpy as np
+
+from brachia.arrays import Bools, Floats, Ints
+from brachia.engine.fitting import AT_LIMIT, fit_frames
+from brachia.engine.packing.fitting import Rig, new_fit
+
+# What a pose must gain, in metres of RMS error for each radian, to be preferred when it is:
+_OUT_OF_RANGE = 2e-3
+_FAR_FROM_LAST_FRAME = 1e-3
+_FAR_FROM_DEFAULT = 1e-5
+
+NO_GAIN = 1e-6
+"""Metres of RMS error: two fits this close are the same fit."""
+
+_MOST_ROUNDS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Goals:
+    """What each frame asks of the model."""
+
+    time: Floats  # [frame]
+    markers: Floats  # [frame, marker, 3]; NaN in a gap
+    tasks: Floats  # [frame, task]
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, frames: slice | Ints) -> Self:
+        return type(self)(self.time[frames], self.markers[frames], self.tasks[frames])
+
+    def repeated(self, markers: Floats) -> Self:
+        """These frames over again, for each version [..., frame, marker, 3] of their markers."""
+        markers = markers.reshape(-1, *self.markers.shape[1:])
+        return replace(self[np.arange(len(markers)) % len(self)], markers=markers)
+
+    @property
+    def seen(self) -> Bools:
+        return ~np.isnan(self.markers[..., 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    q: Floats  # [frame, coordinate]
+    misses: Floats  # [frame, marker, 3]; from the model's marker to the recorded one
+    error: Floats  # [frame]; the root of the cost, and inf where the fit did not converge
+
+
+class Solver:
+    """Fits one model with one set of weights. `markers` and `tasks` index the model's own."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        markers: Ints,
+        weights: Floats,
+        tasks: Ints,
+        task_weights: Floats,
+        held: Bools,
+    ) -> None:
+        """The `held` coordinates stay at their defaults."""
+        self.rig = replace(rig, limits=np.where(held, rig.default, rig.limits))
+        self.markers, self.weights = markers, weights
+        self._fit = new_fit(self.rig, markers, weights, tasks, task_weights)
+        self._moves = np.zeros(len(held), bool)
+        self._moves[rig.skeleton.free] = ~held[rig.skeleton.free]
+        self._wraps = rig.is_periodic & self._moves
+        self._wraps[tasks] = False
+
+    def fit(self, goals: Goals, starts: Floats) -> Fits:
+        """Share the frames among the poses in `starts`. Within a run, each leads to the next."""
+        starts = np.atleast_2d(starts)
+        run = len(goals) // len(starts)
+        q, costs = starts.repeat(run, axis=0), np.empty(len(goals))
+        misses = np.empty(goals.markers.shape)
+        asked = map(np.ascontiguousarray, (goals.time, goals.markers, goals.tasks))
+        time, observed, wanted = asked
+        rig = self.rig
+        fit_frames(
+            rig.skeleton, rig.stations, self._fit, time, observed, wanted, run, q, misses, costs
+        )
+        return Fits(q, misses, np.sqrt(costs))
+
+    def search(self, goal: Goals, last: Floats, known: Bools) -> Floats:
+        """The best pose for one frame, where the frame before had the `known` coordinates of `last`.
+
+        Each round knocks the best pose so far out of its minimum in every way, and fits again.
+        """
+        near = np.where(known, last, self.rig.default)
+        costs = np.where(known, _FAR_FROM_LAST_FRAME, _FAR_FROM_DEFAULT) * self.rig.is_angle
+        with np.errstate(invalid="ignore"):
+            middle = self.rig.range.mean(axis=0)
+        centre = np.where(known | ~(np.diff(self.rig.range, axis=0)[0] < 6), near, middle)
+        best = last
+        for _ in range(_MOST_ROUNDS):
+            starts = self._restarts(best, near)
+            fits = self.fit(goal[np.zeros(len(starts), np.int64)], starts)
+            q = self._unwound(fits.q, centre)
+            scores = fits.error + np.linalg.norm((q - near) * costs * self._moves, axis=1)
+            scores += self.range_penalty(q, ~known)
+            if not scores.min() < scores[0] - NO_GAIN:
+                return np.asarray(q[0])
+            best = q[scores.argmin()]
+        return best
+
+    def range_penalty(self, q: Floats, among: Bools) -> Floats:
+        """Clamped or not, ranges tell apart poses that fit alike, such as an elbow bent backwards."""
+        low, high = self.rig.range
+        beyond = np.maximum(np.maximum(low - q, q - high), 0.0)
+        return np.asarray(_OUT_OF_RANGE * beyond @ (among & self._moves & self.rig.is_angle))
+
+    def at_limit(self, q: Floats) -> Bools:
+        low, high = self.rig.limits
+        return np.asarray(((q <= low + AT_LIMIT) | (q >= high - AT_LIMIT)) & self._moves)
+
+    def _restarts(self, q: Floats, near: Floats) -> Floats:
+        """`q` itself first; then with one angle turned, and with a joint's other Euler angles."""
+        turns = np.eye(len(q))[self._moves & self.rig.is_angle] * tau / 3
+        starts = [q, near, *(q + turns), *(q - turns)]
+        for triad in self.rig.triads:
+            for middle in (0.0, pi):  # for sequences such as y-x-y, and such as x-y-z
+                starts.append(q.copy())
+                starts[-1][triad] = q[triad] * (1, -1, 1) + (pi, middle, pi)
+        low, high = self.rig.limits
+        wound = np.array(starts)
+        return np.asarray(
+            wound + tau * self._wraps * ((wound < low - 1) * 1.0 - (wound > high + 1))
+        )
+
+    def _unwound(self, q: Floats, centre: Floats) -> Floats:
+        """With whole turns taken off each angle, where its limits allow."""
+        low, high = self.rig.limits
+        unwound = q - tau * np.round((q - centre) / tau)
+        return np.where(self._wraps & (low <= unwound) & (unwound <= high), unwound, q)
