@@ -1,0 +1,1 @@
+"""Movement plans, learned models and learned controllers."""
