@@ -124,9 +124,20 @@ def _muscles():
         (
             muscles.Thelen2003Muscle(name="thelen", path=_path(*wraps), **floors),
             millard,
-            muscles.DeGrooteFregly2016Muscle(name="de_groote", path=_path(), fiber_damping=0.01, pennation_angle=0.2, max_control=0.9, ignore_passive_force=True),
+            muscles.DeGrooteFregly2016Muscle(
+                name="de_groote",
+                path=_path(),
+                fiber_damping=0.01,
+                pennation_angle=0.2,
+                max_control=0.9,
+                ignore_passive_force=True,
+            ),
             muscles.Schutte1993Muscle(
-                name="schutte", path=_path(), tendon_curve=curve, active_curve=curve, passive_curve=curve
+                name="schutte",
+                path=_path(),
+                tendon_curve=curve,
+                active_curve=curve,
+                passive_curve=curve,
             ),
         ),
     )
@@ -142,16 +153,25 @@ def _forces():
         *_muscles(),
         forces.CoordinateActuator(name="motor", coordinate="Pin_0", **bounds),
         forces.PointActuator(
-            name="jet", body="Ball", point=(0.1, 0.2, 0.3), direction=(0.0, 1.0, 0.0), direction_is_global=True, **bounds
+            name="jet",
+            body="Ball",
+            point=(0.1, 0.2, 0.3),
+            direction=(0.0, 1.0, 0.0),
+            direction_is_global=True,
+            **bounds,
         ),
         forces.TorqueActuator(
             name="twist", bodies=("Ball", "ground"), axis=(0.0, 1.0, 0.0), axis_is_global=False
         ),
         forces.PathActuator(name="cable", path=FunctionPath(("Pin_0", "turn"), length), **bounds),
-        forces.CoordinateSpring(name="coil", coordinate="turn", stiffness=2.0, rest=0.1, viscosity=0.3),
+        forces.CoordinateSpring(
+            name="coil", coordinate="turn", stiffness=2.0, rest=0.1, viscosity=0.3
+        ),
         forces.LimitForce(name="angle_stop", coordinate="Pin_0", **limits),
         forces.LimitForce(name="slide_stop", coordinate="Slider_0", **limits),
-        forces.PathSpring(name="band", path=_path(), resting_length=0.2, stiffness=50.0, dissipation=0.1),
+        forces.PathSpring(
+            name="band", path=_path(), resting_length=0.2, stiffness=50.0, dissipation=0.1
+        ),
         forces.Bushing(
             name="bushing",
             frames=(Frame("Pin", (NEAR,)), Frame("Slider")),
@@ -161,14 +181,24 @@ def _forces():
             translational_damping=(0.4, 0.5, 0.6),
         ),
         forces.ExternalLoad(
-            name="push", body="Free", force=vector, point=vector[::-1], torque=vector, force_frame="ground", point_frame="Free"
+            name="push",
+            body="Free",
+            force=vector,
+            point=vector[::-1],
+            torque=vector,
+            force_frame="ground",
+            point_frame="Free",
         ),
     )
 
 
 def specimen():
     joints = _joints()
-    inertias = [(0.03, 0.01, 0.035, 0.001, 0.002, -0.001), (0.01, 0.03, 0.025, 0.0, 0.0, 0.0), (0.03, 0.025, 0.01, 0.0, 0.001, 0.0)]
+    inertias = [
+        (0.03, 0.01, 0.035, 0.001, 0.002, -0.001),
+        (0.01, 0.03, 0.025, 0.0, 0.0, 0.0),
+        (0.03, 0.025, 0.01, 0.0, 0.001, 0.0),
+    ]
     loose = (Frame("Free", (NEAR,)), Frame("Planar", (FAR,)))
     return Model(
         name="specimen",

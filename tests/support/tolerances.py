@@ -15,3 +15,10 @@ EQUILIBRIUM, SCHUTTE_EQUILIBRIUM = 1e-8, 1e-6
 # A filtered signal and its derivatives, relative to their peaks, 0.1 s away from the ends.
 # OpenSim's filter starts up on a finite reflection of the record; ours has no start-up.
 FILTERED_SIGNAL = 1e-3
+
+# Relative. OpenSim writes a spline's points, and no other numbers, with six digits.
+PRINTED = 1e-5
+# Relative. Scale factors, masses and lengths are closed-form but for the closing of loops.
+SCALING = 1e-6
+# Relative. Fibres and tendons scale by a ratio of wrapped lengths, each within a millimetre or so.
+WRAPPED_SCALING = 2e-3

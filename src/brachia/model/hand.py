@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from brachia.model.model import Model
 
 _RIGHT, _LEFT = {"r", "right"}, {"l", "left"}
-_HAND_WORDS = ("hand", "capitate")
+_HAND_WORDS = ("hand", "palm", "capitate")
 
 
 def hand(model: "Model", name: str | None = None) -> Marker:

@@ -165,6 +165,7 @@ class Held:
 
     def write(self, element: Element, value: Any, document: Document) -> None:
         remove(self._find(element))
+        remove(child(element, self.tag))
         if value is not None:
             held = etree.SubElement(ensure(element, self.tag), self.types.record(value).tag)
             self.types.write(held, value, document)

@@ -22,7 +22,7 @@ from brachia.formats.osim.records import (
 from brachia.formats.osim.values import Flag, Number, Numbers, Text, Words
 from brachia.formats.xml import Element
 from brachia.model.frames import ORIGIN, Marker
-from brachia.model.functions import Function, multiplied
+from brachia.model.functions import Function, Multiplier, multiplied
 from brachia.model.motion_types import STANDARD_MOTIONS, angles
 from brachia.model.skeleton import (
     Body,
@@ -132,7 +132,7 @@ class _Axes:
     def read(self, element: Element, document: Document) -> tuple[TransformAxis, ...]:
         items = {name_of(item): item for item in members(element, "SpatialTransform")}
         axes = (_AXIS.read(items[name], document) for name in self.names if name in items)
-        return tuple(axis for axis in axes if axis.coordinates or axis.function != ZERO)
+        return tuple(axis for axis in axes if axis.coordinates or not _is_zero(axis.function))
 
     def write(self, element: Element, value: tuple[TransformAxis, ...], document: Document) -> None:
         holder = ensure(element, "SpatialTransform")
@@ -141,6 +141,10 @@ class _Axes:
                 remove(item)
         for name, axis in zip(self.names, _three_axes(value), strict=True):
             _AXIS.write(add(holder, "TransformAxis", name), axis, document)
+
+
+def _is_zero(function: Function) -> bool:
+    return _is_zero(function.function) if isinstance(function, Multiplier) else function == ZERO
 
 
 def _three_axes(axes: tuple[TransformAxis, ...]) -> list[TransformAxis]:

@@ -11,7 +11,7 @@ from brachia.formats.xml import Element
 from brachia.model.frames import GROUND
 from brachia.model.muscles import Thelen2003Muscle
 
-FIRST_VERSION, VERSION_4 = 10901, 40000
+FIRST_VERSION, _LAST_OLD_PENNATION, VERSION_4 = 10901, 20301, 40000
 MOST_DEFAULTS_COPIED = 2_000_000
 
 _RENAMED_TYPES = {
@@ -212,7 +212,7 @@ def _upgrade_muscles(root: Element) -> None:
         if owner.tag != "GeometryPath":
             add(owner, "GeometryPath", "path").extend([points, *owner.findall("PathWrapSet")])
     for muscle in [element for element in root.iterfind(".//objects/*") if "Muscle" in element.tag]:
-        if angle := take(muscle, "pennation_angle"):
+        if (angle := take(muscle, "pennation_angle")) and version(root) <= _LAST_OLD_PENNATION:
             ensure(muscle, "pennation_angle_at_optimal").text = angle
         # This was every muscle's default, which has since become its least activation.
         if Number("min_control").get(muscle) == 0:

@@ -1,0 +1,109 @@
+"""What we read is what OpenSim reads, and what we write means the same to it."""
+
+import numpy as np
+import pytest
+from support.compare import as_opensim_has_it, differences, physical
+from support.data import data_file, data_files
+from support.oracle import opensim
+from support.osim_text import ULNA, joint, model_file, objects, old_model
+from support.specimen import specimen
+from support.tolerances import EXACT, PRINTED
+
+import brachia as br
+
+# OpenSim 4 refuses this file's minimum activation of zero, which we raise to its floor.
+REFUSED_BY_OPENSIM = "opensim-core/Analyze/arm26.osim"
+
+
+def opened(path):
+    # A file's <defaults> outlive it in OpenSim, and would reach the next file that it opens.
+    for kind in (opensim.Thelen2003Muscle, opensim.CoordinateActuator, opensim.Marker):
+        opensim.OpenSimObject.registerType(kind())
+    model = opensim.Model(str(path))
+    return model, model.initSystem()
+
+
+def state_names(model):
+    """Without the energy that bushings dissipate, which OpenSim tallies in a state."""
+    array = model.getStateVariableNames()
+    names = map(array.get, range(array.size()))
+    return tuple(name for name in names if not name.endswith("/dissipated_energy"))
+
+
+def behaviour(model, state):
+    """Poses, inertias, lengths and forces, a little way from the default pose."""
+    for index, coordinate in enumerate(model.getCoordinateSet()):
+        if not coordinate.getLocked(state):
+            coordinate.setValue(state, coordinate.getDefaultValue() + 0.1 * np.cos(index), False)
+    model.realizeVelocity(state)
+    point = opensim.Vec3(0.1, 0.2, 0.3)
+    bodies, muscles = list(model.getBodySet()), list(model.getMuscles())
+    return np.concatenate(
+        [
+            *(body.findStationLocationInGround(state, point).to_numpy() for body in bodies),
+            *(body.getInertia().getMoments().to_numpy() for body in bodies),
+            *(marker.getLocationInGround(state).to_numpy() for marker in model.getMarkerSet()),
+            [muscle.getLength(state) for muscle in muscles],
+            [muscle.computeActuation(state) for muscle in muscles],
+        ]
+    )
+
+
+def check_file(path, folder):
+    ours = br.load_model(path)
+    ours.save(folder / "saved.osim")
+    saved, saved_state = opened(folder / "saved.osim")
+    theirs, state = (saved, saved_state) if path.match(REFUSED_BY_OPENSIM) else opened(path)
+    assert ours.state_names == state_names(theirs) == state_names(saved)
+    is_angle = {q.getName(): q.getMotionType() == q.Rotational for q in theirs.getCoordinateSet()}
+    assert [(q.name, q.is_angle) for q in ours.coordinates] == list(is_angle.items())
+    assert differences(physical(ours), physical(as_opensim_has_it(theirs, folder)), PRINTED) == []
+    meshes = (folder / name for name in ("saved.osim", "theirs.osim"))
+    assert len({file.read_bytes().count(b"<mesh_file>") for file in meshes}) == 1
+    np.testing.assert_allclose(
+        behaviour(saved, saved_state), behaviour(theirs, state), rtol=EXACT, atol=1e-12
+    )
+
+
+@pytest.mark.parametrize("name", data_files("**/*.osim"))
+def test_real_models(name, tmp_path):
+    check_file(data_file(name), tmp_path)
+
+
+@pytest.mark.parametrize("version", [20301, 20302, 30000])
+@pytest.mark.parametrize("reverse", ["false", "true"])
+def test_an_old_model(version, reverse, tmp_path):
+    check_file(model_file(tmp_path, old_model(reverse), version), tmp_path)
+
+
+def test_every_component_means_the_same_to_opensim(tmp_path):
+    specimen().save(tmp_path / "saved.osim")
+    theirs, _ = opened(tmp_path / "saved.osim")
+    assert differences(specimen(), as_opensim_has_it(theirs, tmp_path)) == []
+    assert state_names(theirs) == specimen().state_names
+
+
+def test_limit_forces_are_in_radians(tmp_path):
+    specimen().save(tmp_path / "saved.osim")
+    theirs, state = opened(tmp_path / "saved.osim")
+    for force, name in (("angle_stop", "Pin_0"), ("slide_stop", "Slider_0")):
+        coordinate = theirs.getCoordinateSet().get(name)
+        coordinate.setValue(state, 0.51, False)
+        coordinate.setSpeedValue(state, 2.0)
+        theirs.realizeVelocity(state)
+        limit = opensim.CoordinateLimitForce.safeDownCast(theirs.getForceSet().get(force))
+        assert limit.calcLimitForce(state) == pytest.approx(-30 * 0.5 - 0.5 * 2, EXACT)
+
+
+@pytest.mark.parametrize("turn", [1, -1, 2])
+@pytest.mark.parametrize("slide", [None, 1, 2])
+def test_which_coordinates_of_a_custom_joint_are_angles(turn, slide, tmp_path):
+    axes = "".join(
+        f"""<TransformAxis name="{name}"><coordinates>q</coordinates><axis>1 0 0</axis>
+        <LinearFunction name="function"><coefficients>{slope} 0.2</coefficients></LinearFunction>
+        </TransformAxis>"""
+        for name, slope in (("rotation1", turn), ("translation1", slide))
+        if slope
+    )
+    custom = joint(kind="Custom", inside=f"<SpatialTransform>{axes}</SpatialTransform>")
+    check_file(model_file(tmp_path, ULNA + objects("Joint", custom)), tmp_path)

@@ -1,0 +1,163 @@
+import pickle
+
+import pytest
+from support.osim_text import BODY, PENDULUM, ULNA, document, joint, loaded, muscle, objects, path
+
+import brachia as br
+from brachia.model.functions import Multiplier, SimmSpline
+
+
+def test_defaults_supply_only_what_an_object_lacks(tmp_path):
+    defaults = "<Thelen2003Muscle><Af>0.3</Af><Flen>1.8</Flen></Thelen2003Muscle>"
+    forces = objects("Force", muscle(inside="<Flen>1.5</Flen>"))
+    (biceps,) = loaded(tmp_path, f"<defaults>{defaults}</defaults>{PENDULUM}{forces}").muscles
+    assert (biceps.velocity_shape, biceps.max_lengthening_force) == (0.3, 1.5)
+
+
+@pytest.mark.parametrize(
+    "socket",
+    [
+        "<socket_parent_frame>/bodyset/ulna/tip</socket_parent_frame>",
+        "<socket_parent_frame> ../../bodyset/ulna/tip </socket_parent_frame>",
+        "<socket_parent_frame_connectee_name>../ulna/tip</socket_parent_frame_connectee_name>",
+        "<connector_parent_frame_connectee_name>tip</connector_parent_frame_connectee_name>",
+        """<connectors><Connector_PhysicalFrame_ name="parent_frame">
+            <connectee_name>tip</connectee_name></Connector_PhysicalFrame_></connectors>""",
+    ],
+)
+def test_every_spelling_of_a_socket(tmp_path, socket):
+    tip = """<components><PhysicalOffsetFrame name="tip"><socket_parent>..</socket_parent>
+        <translation>(0.1, 0.2, 0.3)</translation></PhysicalOffsetFrame></components></Body>"""
+    markers = objects("Marker", f'<Marker name="m">{socket}</Marker>')
+    (marker,) = loaded(tmp_path, PENDULUM.replace("</Body>", tip) + markers).markers
+    assert marker.frame.body == "ulna"
+    assert marker.on_body().location == (0.1, 0.2, 0.3)
+
+
+def test_components_outside_the_sets_keep_their_paths(tmp_path):
+    model = loaded(tmp_path, f"{ULNA}<components>{joint()}{muscle()}</components>")
+    assert model.state_names[::2] == ("/elbow/elbow_q/value", "/biceps/activation")
+
+
+def test_repeated_names_are_numbered(tmp_path):
+    model = loaded(tmp_path, PENDULUM + objects("Force", muscle(), muscle(), muscle()))
+    assert model.muscle_names == ("biceps", "biceps_0", "biceps_1")
+
+
+def test_a_couplers_scale_factor_is_part_of_its_function(tmp_path):
+    coupler = """<CoordinateCouplerConstraint name="c"><scale_factor>2</scale_factor>
+        <coupled_coordinates_function><SimmSpline><x>0 1</x><y>0 3</y></SimmSpline>
+        </coupled_coordinates_function>
+        <dependent_coordinate_name>wrist_q</dependent_coordinate_name>
+        <independent_coordinate_names>elbow_q</independent_coordinate_names>
+        </CoordinateCouplerConstraint>"""
+    bodies = objects("Body", BODY.format("ulna"), BODY.format("hand"))
+    joints = objects("Joint", joint(), joint("wrist", "/bodyset/ulna", "/bodyset/hand"))
+    (constraint,) = loaded(tmp_path, bodies + joints + objects("Constraint", coupler)).constraints
+    assert constraint.function == Multiplier(SimmSpline((0, 1), (0, 3)), 2)
+
+
+def test_a_set_may_be_in_a_file_of_its_own(tmp_path):
+    (tmp_path / "forces.xml").write_text(document(objects("Force", muscle())))
+    model = loaded(tmp_path, PENDULUM + r'<ForceSet file="C:\lab\forces.xml"/>')
+    (tmp_path / "forces.xml").unlink()
+    model.save(tmp_path / "saved.osim")
+    assert br.load_model(tmp_path / "saved.osim").muscle_names == ("biceps",)
+
+
+CONE = f"""<Ground>{objects("WrapObject", '<WrapCone name="cone"/>')}</Ground>"""
+PASSIVE, MUSCULAR = {"passive forces"}, {"paths", "actuation", "scaling"}
+OBSTACLES = {
+    "HuntCrossleyForce": (objects("Force", "<HuntCrossleyForce/>"), PASSIVE),
+    "Ligament": (objects("Force", f"<Ligament>{path()}</Ligament>"), PASSIVE | {"scaling"}),
+    "RigidTendonMuscle": (objects("Force", muscle(kind="RigidTendonMuscle")), MUSCULAR),
+    "WrapCone": (CONE + objects("Force", muscle(wrap="cone")), MUSCULAR),
+    "BodyActuator": (objects("Force", "<BodyActuator/>"), {"actuation"}),
+    "PrescribedController": (objects("Controller", "<PrescribedController/>"), {"actuation"}),
+    "PointOnLineConstraint": (objects("Constraint", "<PointOnLineConstraint/>"), {"kinematics"}),
+    "joint that closes a loop": (f"<components>{joint('x')}</components>", {"kinematics"}),
+}
+
+
+@pytest.mark.parametrize("kind", OBSTACLES)
+def test_what_cannot_be_computed_blocks_only_what_it_changes(tmp_path, kind):
+    inside, affects = OBSTACLES[kind]
+    model = loaded(tmp_path, PENDULUM + inside)
+    assert [(part.kind, part.affects) for part in model.unsupported] == [(kind, affects)]
+    model.require(*{"kinematics", *PASSIVE, *MUSCULAR} - affects)
+    with pytest.raises(br.InputError, match=kind):
+        model.require(*affects)
+    model.save(tmp_path / "saved.osim")
+    assert br.load_model(tmp_path / "saved.osim") == model
+
+
+def test_an_unknown_function_makes_its_joint_unsupported(tmp_path):
+    axis = """<SpatialTransform><TransformAxis name="rotation1"><coordinates>q</coordinates>
+        <Sine name="function"/></TransformAxis></SpatialTransform>"""
+    motor = '<CoordinateActuator name="motor"><coordinate>q</coordinate></CoordinateActuator>'
+    joints = objects("Joint", joint(kind="Custom", inside=axis))
+    model = loaded(tmp_path, ULNA + joints + objects("Force", motor))
+    with pytest.raises(br.InputError, match=r"elbow \(Sine\)"):
+        model.require("kinematics")
+
+
+def test_bystanders_and_disabled_forces_are_no_obstacle(tmp_path):
+    off = "<appliesForce>false</appliesForce>"
+    probes = objects("Probe", '<SystemEnergyProbe name="energy"/>')
+    forces = objects("Force", muscle(inside=off), f'<Ligament name="l">{off}</Ligament>')
+    model = loaded(tmp_path, PENDULUM + CONE + probes + forces)
+    assert (model.unsupported, model.forces) == ((), ())
+    model.save(tmp_path / "saved.osim")
+    text = (tmp_path / "saved.osim").read_text()
+    assert all(name in text for name in ("SystemEnergyProbe", "Ligament", "biceps", "WrapCone"))
+    assert text.count(off) == 2
+
+
+FAULTS = {
+    "ulna: mass cannot be negative": ("<mass>1<", "<mass>-1<"),
+    "ulna: mass must be a finite number": ("<mass>1<", "<mass>NaN<"),
+    "ulna: <mass> must hold a number, not '1,5'": ("<mass>1<", "<mass>1,5<"),
+    "ulna: <inertia> must hold 6 numbers": ("0.1 0.1 0.1 0 0 0", "0.1 0.1"),
+    "elbow: there is no frame 'ulan'; choose from: ulna": ("ulna</socket_c", "ulan</socket_c"),
+    "biceps: optimal_fiber_length must be positive": (">0.3</optimal", ">0</optimal"),
+    "biceps: there is no wrap object 'bal'": ("<wrap_object>ball", "<wrap_object>bal"),
+    "ball: there is no quadrant 'up'": ("<quadrant>X", "<quadrant>up"),
+    "elbow_q: its default value, 0.0, is outside": (
+        '_q"/>',
+        '_q"><clamped>true</clamped><range>1 2</range></Coordinate>',
+    ),
+    "1,001 bodies; the limit is 1,000": ("</Body>", "</Body>" + BODY.format("b") * 1000),
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_an_invalid_model_gets_one_line(tmp_path, message):
+    ball = objects("WrapObject", '<WrapSphere name="ball"><quadrant>X</quadrant></WrapSphere>')
+    biceps = muscle(inside="<optimal_fiber_length>0.3</optimal_fiber_length>", wrap="ball")
+    valid = f"<Ground>{ball}</Ground>{PENDULUM}{objects('Force', biceps)}"
+    assert loaded(tmp_path, valid).wrap_objects[0].quadrant == "+x"
+    with pytest.raises(br.InputError, match=message) as caught:
+        loaded(tmp_path, valid.replace(*FAULTS[message]))
+    assert "model.osim" in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+def test_frames_in_a_circle_are_refused(tmp_path):
+    frame = """<frames><PhysicalOffsetFrame name="f"><socket_parent>../f</socket_parent>
+        </PhysicalOffsetFrame></frames>"""
+    with pytest.raises(br.InputError, match="does not lead back to a body"):
+        loaded(tmp_path, ULNA + objects("Joint", joint(parent="f", inside=frame)))
+
+
+def test_other_files_are_named_for_what_they_are(tmp_path):
+    (tmp_path / "setup.xml").write_text(document("<ScaleTool/>"))
+    with pytest.raises(br.InputError, match="holds <ScaleTool>, not <Model>"):
+        br.load_model(tmp_path / "setup.xml")
+    with pytest.raises(br.InputError, match="older than 10901"):
+        loaded(tmp_path, PENDULUM, version=10600)
+
+
+def test_a_model_can_be_pickled(tmp_path):
+    model = loaded(tmp_path, PENDULUM)
+    copy = pickle.loads(pickle.dumps(model))
+    assert (copy, copy.document) == (model, model.document)
