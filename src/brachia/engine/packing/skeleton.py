@@ -116,8 +116,9 @@ class SkeletonBuilder:
         loops = []
         for constraint in self.model.constraints:
             if isinstance(constraint, PointConstraint):
+                # OpenSim takes the points to be in the bodies' frames, whatever frames are named.
                 points = zip(constraint.frames, constraint.locations, strict=True)
-                frames = [Frame(f.body, (*f.offsets, Offset(location))) for f, location in points]
+                frames = [Frame(f.body, (Offset(location),)) for f, location in points]
             elif isinstance(constraint, WeldConstraint):
                 frames = list(constraint.frames)
             else:
