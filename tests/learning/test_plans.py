@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+import brachia as br
+from brachia.learning.hand import hand_pose, hand_position, reachable_range
+from brachia.learning.plans import PERIOD, joint_reach, reach, recorded_plan
+
+PLANAR, ARM = br.load_model("planar"), br.load_model("arm")
+
+
+def test_hand_pose_is_the_closed_form_of_two_links():
+    x, y = np.random.default_rng(0).uniform([-0.2, 0.2], [0.3, 0.5], (200, 2)).T
+    elbow = np.arccos((x**2 + y**2 - 0.25**2 - 0.35**2) / (2 * 0.25 * 0.35))
+    shoulder = np.arctan2(y, x) - np.arctan2(0.35 * np.sin(elbow), 0.25 + 0.35 * np.cos(elbow))
+    assert hand_pose(PLANAR, np.c_[x, y]) == pytest.approx(np.c_[shoulder, elbow], abs=1e-8)
+
+
+@pytest.mark.parametrize("axes", [2, 3])
+def test_hand_pose_undoes_hand_position(axes):
+    q = np.random.default_rng(0).uniform([-1, 0.3], [2, 2.2], (5, 20, 2))
+    assert hand_pose(ARM, hand_position(ARM, q)[..., :axes]) == pytest.approx(q, abs=1e-7)
+
+
+def test_a_reach_is_straight_with_a_bell_shaped_speed():
+    plan = reach(PLANAR, (-0.3, 0.2), (0.1, 0.5), 0.7, hold=0.8)
+    path = hand_position(PLANAR, plan.q)[:, :2]
+    assert plan.times[-1] == pytest.approx(1.5)
+    assert (path - (-0.3, 0.2)) @ (0.3, -0.4) == pytest.approx(0, abs=1e-9)
+    assert path[280:] == pytest.approx(np.tile((0.1, 0.5), (321, 1)))
+    speed = np.linalg.norm(np.diff(path, axis=0), axis=1) / PERIOD
+    assert speed.max() == pytest.approx(1.875 * 0.5 / 0.7, rel=1e-4)
+
+
+def test_a_joint_reach_has_the_derivatives_of_the_quintic():
+    plan = joint_reach(ARM, (0, 1), (1, 1), 1.0, hold=0)
+    s = plan.times
+    assert plan.motion[:, 1, 0] == pytest.approx(30 * s**2 * (1 - s) ** 2, abs=1e-4)
+    assert plan.motion[:, 2, 0] == pytest.approx(60 * s * (1 - s) * (1 - 2 * s), abs=0.03)
+
+
+def test_a_recorded_plan_starts_at_time_zero():
+    time = np.linspace(2, 3, 101)
+    table = br.Table(time, ARM.coordinate_names, np.c_[0.1 * time, 0.5 * time], in_degrees=False)
+    plan = recorded_plan(ARM, table)
+    assert plan.q == pytest.approx((plan.times[:, None] + 2) * (0.1, 0.5), abs=1e-6)
+    assert plan.times[-1] == pytest.approx(1)
+
+
+def test_the_reachable_range():
+    assert reachable_range(PLANAR)[1:] == pytest.approx((0.1, 0.6))
+
+
+@pytest.mark.parametrize(
+    ("start", "goal", "duration", "message"),
+    [
+        ((0, 0.3), (0, 0.7), 1, r"cannot reach \(0, 0.7\).* from 0.10 to 0.60 m from \(0, 0\)"),
+        ((0.3, 0.05), (-0.3, 0.05), 1, "cannot pass.* from 0.10 to 0.60 m"),
+        ((0, 0.3, 0.1), (0, 0.4, 0.1), 1, "do not turn that way"),
+        ((0, 0.3), (0, np.nan), 1, "finite"),
+        ((0, 0.3), (0, 0.4, 0), 1, "as many"),
+        ((0, 0.3), (0, 0.4), 0, "lasts from"),
+    ],
+)
+def test_impossible_reaches_are_refused(start, goal, duration, message):
+    with pytest.raises(br.InputError, match=message):
+        reach(PLANAR, start, goal, duration)
+
+
+def test_degrees_given_for_radians_are_refused():
+    with pytest.raises(br.InputError, match=r"r_shoulder_elev reaches from .* not 15 \(radians"):
+        joint_reach(ARM, (15, 40), (0, 1), 1)
