@@ -10,10 +10,10 @@ CLEAR = 0
 """The obstacle leaves the line alone."""
 THREADED = 1
 """The line goes through a torus without touching, so no other need."""
-TETHERED = 2
-"""The line passes on the wrong side. Of several such lines, the cheapest to bring round is."""
+OPTIONAL = 2
+"""The line wraps if no other line of the path would do so with a smaller detour."""
 BLOCKED = 3
-"""The line runs into the obstacle. The first such line of a path wraps."""
+"""The line wraps if no earlier line of the path is blocked too."""
 
 
 class Contact(NamedTuple):

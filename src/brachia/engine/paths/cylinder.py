@@ -6,7 +6,7 @@ from brachia.engine.jit import kernel
 from brachia.engine.paths.contact import (
     BLOCKED,
     NO_CONTACT,
-    TETHERED,
+    OPTIONAL,
     Contact,
     pierces_ball,
     round_circle,
@@ -52,7 +52,7 @@ def helix(radius: float, sense: float, start: Vec3, end: Vec3) -> Contact:
     before, after = sqrt(dot(p, p) - 1.0), sqrt(dot(q, q) - 1.0)
     pitch = (end.z - start.z) / (before + way.arc + after)
     return Contact(
-        BLOCKED if pierces_ball(p, q) else TETHERED,
+        BLOCKED if pierces_ball(p, q) else OPTIONAL,
         Vec3(way.entry.x * radius, way.entry.y * radius, start.z + pitch * before),
         Vec3(way.exit.x * radius, way.exit.y * radius, end.z - pitch * after),
         way.arc * sqrt(radius * radius + pitch * pitch),
@@ -69,5 +69,5 @@ def wrap_cylinder(radius: float, half_length: float, side: Vec3, start: Vec3, en
     if min(abs(way.entry.z), abs(way.exit.z)) > half_length:
         return NO_CONTACT
     if max(dot(start, side), dot(end, side)) < 0.0:
-        return Contact(TETHERED, way.entry, way.exit, way.arc)
+        return Contact(OPTIONAL, way.entry, way.exit, way.arc)
     return way

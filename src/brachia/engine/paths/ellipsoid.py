@@ -9,18 +9,21 @@ Its neighbours spread from it as the Jacobi field j'' = -K j, where the Gaussian
 K = det A / (y·Ay)². That gives Newton's method its derivative.
 """
 
-from math import atan2, inf, nan, sqrt
-from typing import NamedTuple
+from math import atan2, cos, inf, nan, pi, sin, sqrt
 
 from brachia.engine.jit import Linear, kernel
 from brachia.engine.paths.contact import BLOCKED, Contact, normal_to, round_circle, times
 from brachia.engine.vectors import ZERO, Vec3, cross, dot, norm, unit
 
-_STEP = 0.45  # radians of the fastest oscillation in the geodesic equation
-_TOLERANCE = 1.5e-3  # radians; the last correction leaves its square in slopes, its cube in length
+_STEP = 0.25  # radians of the fastest oscillation in the geodesic equation
+_TOLERANCE = 1e-3  # radians; the last correction leaves its square in slopes, its cube in length
 _MAX_TURN = 0.4  # radians in one correction
-_MAX_SHOTS = 60
-_NEAR_CENTRE = 0.35  # of the radius; a line this deep may be shorter round the other side
+_MAX_SHOTS = 30
+_DEEP = 0.7  # of the radius; a line this near the centre may be shorter round the other side
+_SLACK = 1.1  # how far a plane section's length is trusted as a guide to the geodesic's
+_SECTIONS = 24  # tried all round the line, when the first guess leads nowhere
+
+_UNSOLVED = Contact(BLOCKED, ZERO, ZERO, inf)
 
 
 class _Ray(Linear):
@@ -30,16 +33,12 @@ class _Ray(Linear):
     spread: float
 
 
-class _Guess(NamedTuple):
-    entry: Vec3
-    arc: float
-
-
 @kernel
 def _bend(a: Vec3, stiffness: _Ray, ray: _Ray) -> _Ray:
-    weight = dot(times(ray.point, ray.point), a)
-    pull = _Ray(times(stiffness.point, ray.point), stiffness.spread * ray.spread)
-    return pull * (-1.0 / (weight * weight))
+    """y'' and j''. The factor y·y is 1 on the surface, and tames the stages that stray off it."""
+    y = ray.point
+    ratio = dot(y, y) / dot(times(y, y), a)
+    return _Ray(times(stiffness.point, y), stiffness.spread * ray.spread) * (-ratio * ratio)
 
 
 @kernel
@@ -62,26 +61,27 @@ def _follow(a: Vec3, invariant: float, y: _Ray, v: _Ray, arc: float) -> tuple[_R
 
 
 @kernel
-def _section(radii: Vec3, p: Vec3, q: Vec3, towards: Vec3) -> _Guess:
-    """The way round the plane section that leaves the line from `p` to `q` `towards` one side."""
+def _section(radii: Vec3, p: Vec3, q: Vec3, towards: Vec3) -> Contact:
+    """The way round the plane section that leaves the line `towards` one side."""
     axis = normal_to(p - q, towards)
     centre = axis * dot(p, axis)
     size = sqrt(1.0 - dot(centre, centre))
     way = round_circle((p - centre) / size, (q - centre) / size, axis)
-    middle = cross(axis, way.entry + way.exit) if way.arc < 1.0 else way.exit - way.entry
-    stretched = times(radii, middle)
-    arc = way.arc * size * sqrt(dot(stretched, stretched) / dot(middle, middle))
-    return _Guess(centre + way.entry * size, arc)
+    first, last = cross(axis, way.entry), cross(axis, way.exit)
+    middle = unit(first + last if way.arc < 1.0 else way.exit - way.entry)
+    simpson = norm(times(radii, first)) + 4 * norm(times(radii, middle)) + norm(times(radii, last))
+    arc = way.arc * size * simpson / 6
+    return Contact(BLOCKED, centre + way.entry * size, centre + way.exit * size, arc)
 
 
 @kernel
-def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: _Guess) -> Contact:
+def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: Contact, may_slip: bool) -> Contact:
     """Slide the entry along the horizon of `p`, and change the arc, until the path meets `q`.
 
-    The result's `arc` is the whole length, and its points are on the unit sphere.
+    If it `may_slip`, the path leaves a geodesic that has shorter neighbours. The result's `arc` is
+    the whole length, and its points are on the unit sphere.
     """
-    volume = radii.x * radii.y * radii.z
-    distance = norm(p)
+    volume, distance = radii.x * radii.y * radii.z, norm(p)
     up, dip = p / distance, 1.0 / distance
     horizon, q_reach = sqrt(1.0 - dip * dip), sqrt(dot(q, q) - 1.0)
     bearing = unit(guess.entry - up * dot(guess.entry, up))
@@ -104,20 +104,21 @@ def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: _Guess) -> Contact:
         along, out = dot(q, v.point) / speed, dot(q, y.point)
         shortfall = _angle(along - q_reach * out, out + q_reach * along)
         slide = shortfall / speed
+        if abs(shortfall) > _MAX_TURN and travel + slide > lead:
+            travel += max(-2.0, min(2.0, 0.7 * shortfall)) / speed
+            continue
 
         focus = y.spread + ahead * v.spread
         width = volume * sqrt(invariant)  # true width for a unit of scaled width
         gearing = distance * pace / width  # turn of the bearing for a unit turn of the heading
-        turn = left / abs(focus) * gearing
-        if abs(shortfall) > _MAX_TURN:
-            travel += 0.7 * slide
-            continue
+        turn = left / (abs(focus) if may_slip else focus) * gearing
         if turn * last_turn < 0.0:
             limit = min(limit, 0.7 * abs(last_turn) + _TOLERANCE)
         turn = last_turn = max(-limit, min(limit, turn))
         bearing = unit(bearing + cross(up, bearing) * turn)
         shift = cross(y.point, v.point) * (y.spread * turn / (gearing * width * speed))
-        if max(abs(turn), abs(shortfall)) < _TOLERANCE and focus > 0.0:
+        miss = max(abs(turn), abs(shortfall), abs(turn / gearing))
+        if max(miss * miss, dot(shift, shift)) < _TOLERANCE**2 and (focus > 0.0 or not may_slip):
             second_order = left * left * v.spread / focus - speed * speed * slant * above * slide
             return Contact(
                 BLOCKED,
@@ -126,7 +127,7 @@ def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: _Guess) -> Contact:
                 travel + ahead + 0.5 * second_order,
             )
         travel += slide + dot(times(radii, shift), tangent)
-    return Contact(BLOCKED, ZERO, ZERO, nan)
+    return _UNSOLVED
 
 
 @kernel
@@ -139,23 +140,32 @@ def _angle(sine: float, cosine: float) -> float:
 def wrap_ellipsoid(radii: Vec3, shrink: Vec3, side: Vec3, start: Vec3, end: Vec3) -> Contact:
     """For a line that pierces it. The path is laid on one side and then pulled taut."""
     p, q, a = times(start, shrink), times(end, shrink), times(shrink, shrink)
-    chord = q - p
-    deepest = p - chord * (dot(p, chord) / dot(chord, chord))
-    depth = norm(deepest)
-    outward = cross(chord, normal_to(chord, -deepest))
-    outward = unit(outward)
+    chord = unit(q - p)
+    deepest = p - chord * dot(p, chord)
+    depth, sideways = norm(deepest), normal_to(chord, p)
+    outward = cross(sideways, chord)
     # A geodesic bends along the surface's normal, so the best plane holds the normal at the apex.
     towards = times(a, outward)
     towards = times(a, deepest + towards * ((1.0 - depth) * 0.5 / dot(towards, outward)))
-    wrong_side = dot(towards, side) < 0.0
-    if wrong_side:
-        towards -= side * (2.0 * dot(towards, side))
-    best = Contact(BLOCKED, ZERO, ZERO, inf)
-    for _ in range(2 if depth < _NEAR_CENTRE and dot(side, side) == 0.0 else 1):
-        way = _shoot(radii, a, p, q, _section(radii, p, q, towards))
-        if way.arc < best.arc:
-            best = way
-        towards = -towards
+    second, far_side = -towards, False
+    compare = depth < _DEEP and dot(side, side) == 0.0
+    if dot(towards, side) < 0.0:
+        mirrored = towards - side * (2.0 * dot(towards, side))
+        far_side = dot(cross(chord, mirrored), cross(chord, towards)) < 0.0
+        towards, second = -towards if far_side else mirrored, towards
+    best, bound = _UNSOLVED, inf
+    for attempt in range(_SECTIONS):
+        guess = _section(radii, p, q, towards)
+        length = norm(times(radii, guess.entry - p)) + guess.arc + norm(times(radii, q - guess.exit))
+        bound = min(bound, _SLACK * length)
+        if length < _SLACK * best.arc:
+            way = _shoot(radii, a, p, q, guess, attempt > 0 or not far_side)
+            if way.arc < best.arc:
+                best = way
+        if attempt == int(compare) and best.arc < bound:
+            break
+        angle = 2.0 * pi * attempt / (_SECTIONS - 2)
+        towards = outward * cos(angle) + sideways * sin(angle) if attempt > 0 else second
     entry, leave = times(radii, best.entry), times(radii, best.exit)
     arc = best.arc - norm(entry - start) - norm(end - leave)
     return Contact(BLOCKED, entry, leave, arc if arc < inf else nan)

@@ -1,7 +1,7 @@
 """Wrapping over a sphere, along a great circle."""
 
 from brachia.engine.jit import kernel
-from brachia.engine.paths.contact import BLOCKED, Contact, normal_to, round_circle
+from brachia.engine.paths.contact import BLOCKED, OPTIONAL, Contact, normal_to, round_circle
 from brachia.engine.vectors import Vec3, dot
 
 
@@ -15,4 +15,5 @@ def wrap_sphere(radius: float, side: Vec3, start: Vec3, end: Vec3) -> Contact:
         far = round_circle(p, q, -axis)
         if dot(far.entry - p + far.exit - q, side) > 0.0:
             way = far
-    return Contact(BLOCKED, way.entry * radius, way.exit * radius, way.arc * radius)
+    kind = BLOCKED if max(dot(p, side), dot(q, side)) > 0.0 else OPTIONAL
+    return Contact(kind, way.entry * radius, way.exit * radius, way.arc * radius)

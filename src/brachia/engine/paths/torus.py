@@ -9,7 +9,7 @@ from math import copysign, pi, sqrt
 from typing import NamedTuple
 
 from brachia.engine.jit import kernel
-from brachia.engine.paths.contact import NO_CONTACT, TETHERED, THREADED, Contact
+from brachia.engine.paths.contact import NO_CONTACT, OPTIONAL, THREADED, Contact
 from brachia.engine.paths.cylinder import helix, sense_of_wrap
 from brachia.engine.vectors import ZERO, Mat3, Pose, Vec3, cross, dot, norm, to_inner, to_outer
 
@@ -73,7 +73,7 @@ def _climb(tube: float, ring: float, azimuth: Vec3, start: Vec3, end: Vec3) -> _
             else:
                 turn = copysign(max(2.0 * abs(turn), 0.02), slope)
             turn = max(-_MAX_TURN, min(_MAX_TURN, turn))
-            azimuth, best = trial, _Hold(Contact(TETHERED, entry, leave, way.arc), length, slope)
+            azimuth, best = trial, _Hold(Contact(OPTIONAL, entry, leave, way.arc), length, slope)
         else:
             turn *= 0.4
         if abs(turn) < _TOLERANCE:
