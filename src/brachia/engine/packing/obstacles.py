@@ -1,14 +1,20 @@
-"""A model's wrap objects as obstacles."""
+"""A model's wrap objects as obstacles, and the lines that they can be sure to leave alone."""
+
+from collections.abc import Sequence
+from math import hypot, inf
 
 import numpy as np
 
+from brachia.arrays import Floats
 from brachia.engine.packing.skeleton import SkeletonBuilder
 from brachia.engine.paths.layout import CYLINDER, ELLIPSOID, SPHERE, TORUS, Obstacle
-from brachia.engine.skeleton import Station
+from brachia.engine.skeleton import Link, Station
 from brachia.engine.vectors import ZERO, Vec3
 from brachia.errors import InputError
 from brachia.model.frames import Frame
 from brachia.model.paths import Cylinder, Ellipsoid, Sphere, Torus, WrapObject
+
+_FAR = 3.0  # times an obstacle's own size
 
 
 def pack_obstacle(builder: SkeletonBuilder, wrap_object: WrapObject) -> Obstacle:
@@ -44,6 +50,47 @@ def never_touches(obstacle: Obstacle, start: Station, end: Station) -> bool:
     if obstacle.tethers and (ends @ np.array(obstacle.side)).min() <= 0:
         return False
     p, q = ends * np.array(obstacle.shrink)
+    return bool(_distance_to_line(p, q) > 1 or min(p @ p, q @ q) < 1)
+
+
+def is_out_of_reach(
+    links: Sequence[Link], obstacle: Obstacle, start: Station, end: Station
+) -> bool:
+    """Whether no pose at all can bring the line between two points anywhere near the obstacle."""
+    radii = obstacle.radii
+    size = max(radii.x, radii.y, radii.z) + (radii.x if obstacle.shape in (CYLINDER, TORUS) else 0)
+    middle = Station(obstacle.mount.link, obstacle.mount.pose.origin)
+    for viewpoint in {start.link, end.link}:
+        (p, p_play), (q, q_play), (centre, play) = (
+            _ball_around(links, station, viewpoint) for station in (start, end, middle)
+        )
+        if _distance_to_line(p - centre, q - centre) - max(p_play, q_play) - play > _FAR * size:
+            return True
+    return False
+
+
+def _ball_around(links: Sequence[Link], station: Station, viewpoint: int) -> tuple[Floats, float]:
+    """The centre and radius of a ball, fixed to link `viewpoint`, that the station never leaves."""
+    link, descent = station.link, []
+    centre, radius = np.array(station.location), 0.0
+    while link != viewpoint:
+        if link > viewpoint:
+            radius += inf if links[link].slides else hypot(*centre[:2])
+            axes, origin = map(np.array, links[link].offset)
+            centre, link = origin + axes[2] * centre[2], links[link].parent
+        else:
+            descent.append(links[viewpoint])
+            viewpoint = links[viewpoint].parent
+    for child in reversed(descent):
+        axes, origin = map(np.array, child.offset)
+        centre = axes @ (centre - origin)
+        radius += inf if child.slides else hypot(*centre[:2])
+        centre[:2] = 0.0
+    return centre, radius
+
+
+def _distance_to_line(p: Floats, q: Floats) -> float:
+    """From the origin to the nearest point between `p` and `q`."""
     chord = q - p
-    nearest = p + chord * np.clip(-(p @ chord) / max(chord @ chord, 1e-300), 0, 1)
-    return bool(nearest @ nearest > 1 or min(p @ p, q @ q) < 1)
+    share = -(p @ chord) / max(chord @ chord, 1e-300)
+    return hypot(*(p + chord * max(0.0, min(1.0, share))))

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from functools import cached_property
+from itertools import filterfalse, pairwise
 from math import dist, inf, nextafter
 from typing import NamedTuple
 
 import numpy as np
 
 from brachia.engine.packing.curves import pack_curve
-from brachia.engine.packing.obstacles import never_touches, pack_obstacle
+from brachia.engine.packing.obstacles import is_out_of_reach, never_touches, pack_obstacle
 from brachia.engine.packing.skeleton import SkeletonBuilder
 from brachia.engine.paths.layout import (
     Drift,
@@ -23,8 +24,7 @@ from brachia.engine.paths.layout import (
     Term,
     Wrap,
 )
-from brachia.engine.skeleton import Scalar, Skeleton
-from brachia.engine.vectors import UNMOVED
+from brachia.engine.skeleton import Link, Scalar, Skeleton
 from brachia.errors import InputError, unknown_name
 from brachia.model.functions import MultivariatePolynomial, PiecewiseLinear
 from brachia.model.paths import (
@@ -68,7 +68,16 @@ def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path]) -> Paths:
                 f"a wrap or a run of conditional points spans over {_MAX_POINTS} points"
             )
         shared_by = np.array(indices, np.int64)
-        stretches.append(Stretch(points=points, wraps=wraps, paths=shared_by, first_knot=knots))
+        stretches.append(
+            Stretch(
+                points=points,
+                wraps=wraps,
+                paths=shared_by,
+                first_knot=knots,
+                variable=0,
+                table=np.empty((0, 4)),
+            )
+        )
         knots += len(points) + len(wraps)
     return Paths(
         fixed_length=fixed_length,
@@ -80,13 +89,12 @@ def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path]) -> Paths:
 
 def new_path_geometry(skeleton: Skeleton, paths: Paths) -> PathGeometry:
     variables = len(skeleton.free) + 1 + len(skeleton.derived)
-    knots = sum(len(stretch.points) + len(stretch.wraps) for stretch in paths.stretches)
+    ends = (each.first_knot + len(each.points) + len(each.wraps) for each in paths.stretches)
     terms = max((len(formula.terms) for formula in paths.formulas), default=0)
     return PathGeometry(
         length=np.zeros(len(paths.fixed_length)),
         gradient=np.zeros((len(paths.fixed_length), variables)),
-        poses=[UNMOVED] * len(paths.obstacles),
-        knots=[Knot()] * knots,
+        knots=[Knot()] * max(ends, default=0),
         monomials=np.zeros(terms),
         cofactors=np.zeros(terms),
     )
@@ -110,8 +118,9 @@ class _Packer:
             if self._wrap_objects[wrap.wrap_object].active:
                 first, last = wrap.range
                 last = min(last, len(points)) if last >= 1 else len(points)
-                segments = sum(1 << segment for segment in range(max(first, 1) - 1, last - 1))
-                wraps.append(Wrap(self._obstacle(wrap.wrap_object), segments))
+                obstacle = self._obstacle(wrap.wrap_object)
+                segments = self._within_reach(obstacle, points, range(max(first, 1) - 1, last - 1))
+                wraps.append(Wrap(obstacle, sum(1 << segment for segment in segments)))
         for segment, ends in enumerate(pairwise(points)):
             if _is_rigid(ends):
                 wraps = self._spare(wraps, 1 << segment, ends)
@@ -134,6 +143,29 @@ class _Packer:
             parent = (*power[:last], power[last] - 1, *power[last + 1 :])
             terms.append(Term(coefficient, powers[parent], arguments[last]))
         return terms
+
+    def _within_reach(
+        self, obstacle: int, points: Sequence[Point], segments: range
+    ) -> Sequence[int]:
+        """Leave out the segments that stay far from the obstacle, unless they all do."""
+        if len(segments) < 2:
+            return segments
+
+        def is_far(segment: int) -> bool:
+            start, end = points[segment : segment + 2]
+            return (
+                _is_fixed(start)
+                and _is_fixed(end)
+                and is_out_of_reach(
+                    self._links, self.obstacles[obstacle], start.station, end.station
+                )
+            )
+
+        return list(filterfalse(is_far, segments)) or segments
+
+    @cached_property
+    def _links(self) -> Sequence[Link]:
+        return self._builder.finish().links
 
     def _spare(self, wraps: list[Wrap], bit: int, ends: tuple[Point, Point]) -> list[Wrap]:
         """Take a rigid segment out of the wraps' ranges, if none of them can ever bend it."""
@@ -190,9 +222,13 @@ def _powers(dimension: int, order: int) -> Iterator[tuple[int, ...]]:
             yield (first, *rest)
 
 
+def _is_fixed(point: Point) -> bool:
+    return not point.drifts and point.low == -inf
+
+
 def _is_rigid(points: Sequence[Point]) -> bool:
     link = points[0].station.link
-    return all(p.station.link == link and not p.drifts and p.low == -inf for p in points)
+    return all(point.station.link == link and _is_fixed(point) for point in points)
 
 
 def _cut(run: _Run) -> Iterator[_Run]:

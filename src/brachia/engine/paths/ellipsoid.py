@@ -75,11 +75,11 @@ def _section(radii: Vec3, p: Vec3, q: Vec3, towards: Vec3) -> Contact:
 
 
 @kernel
-def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: Contact, may_slip: bool) -> Contact:
+def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: Contact, downhill: float) -> Contact:
     """Slide the entry along the horizon of `p`, and change the arc, until the path meets `q`.
 
-    If it `may_slip`, the path leaves a geodesic that has shorter neighbours. The result's `arc` is
-    the whole length, and its points are on the unit sphere.
+    `downhill` is 1 to seek a geodesic that is shorter than its neighbours, and -1 for one that is
+    not. The result's `arc` is the whole length, and its points are on the unit sphere.
     """
     volume, distance = radii.x * radii.y * radii.z, norm(p)
     up, dip = p / distance, 1.0 / distance
@@ -111,14 +111,14 @@ def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: Contact, may_slip: boo
         focus = y.spread + ahead * v.spread
         width = volume * sqrt(invariant)  # true width for a unit of scaled width
         gearing = distance * pace / width  # turn of the bearing for a unit turn of the heading
-        turn = left / (abs(focus) if may_slip else focus) * gearing
+        turn = downhill * left / abs(focus) * gearing
         if turn * last_turn < 0.0:
             limit = min(limit, 0.7 * abs(last_turn) + _TOLERANCE)
         turn = last_turn = max(-limit, min(limit, turn))
         bearing = unit(bearing + cross(up, bearing) * turn)
         shift = cross(y.point, v.point) * (y.spread * turn / (gearing * width * speed))
         miss = max(abs(turn), abs(shortfall), abs(turn / gearing))
-        if max(miss * miss, dot(shift, shift)) < _TOLERANCE**2 and (focus > 0.0 or not may_slip):
+        if max(miss * miss, dot(shift, shift)) < _TOLERANCE**2 and focus * downhill > 0.0:
             second_order = left * left * v.spread / focus - speed * speed * slant * above * slide
             return Contact(
                 BLOCKED,
@@ -137,35 +137,54 @@ def _angle(sine: float, cosine: float) -> float:
 
 
 @kernel
+def _pull_taut(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, rival: Contact) -> Contact:
+    """The shortest geodesic near one plane section, or else `rival` if that is shorter."""
+    guess = _section(radii, p, q, towards)
+    length = norm(times(radii, guess.entry - p)) + guess.arc + norm(times(radii, q - guess.exit))
+    if length > _SLACK * rival.arc:
+        return rival
+    way = _shoot(radii, a, p, q, guess, 1.0)
+    return way if way.arc < min(rival.arc, _SLACK * length) else rival
+
+
+@kernel
+def _bring_round(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, side: Vec3) -> Contact:
+    """The path wants to go `towards` the wrong side, so it is laid on the mirror image of that.
+
+    If the image is across the line and the path slips back from there, it takes the geodesic that
+    goes the long way round, as on a sphere.
+    """
+    mirrored = towards - side * (2.0 * dot(towards, side))
+    way = _pull_taut(radii, a, p, q, mirrored, _UNSOLVED)
+    wrong = cross(cross(q - p, towards), q - p)
+    if dot(mirrored, wrong) < 0.0 and (way.arc == inf or dot(way.entry - p, wrong) > 0.0):
+        far = _shoot(radii, a, p, q, _section(radii, p, q, -towards), -1.0)
+        if far.arc < inf:
+            return far
+    return way
+
+
+@kernel
 def wrap_ellipsoid(radii: Vec3, shrink: Vec3, side: Vec3, start: Vec3, end: Vec3) -> Contact:
-    """For a line that pierces it. The path is laid on one side and then pulled taut."""
+    """For a line that pierces it."""
     p, q, a = times(start, shrink), times(end, shrink), times(shrink, shrink)
-    chord = unit(q - p)
-    deepest = p - chord * dot(p, chord)
-    depth, sideways = norm(deepest), normal_to(chord, p)
-    outward = cross(sideways, chord)
+    chord = q - p
+    sideways = normal_to(chord, p)
+    outward = unit(cross(sideways, chord))
+    depth = dot(p, outward)
     # A geodesic bends along the surface's normal, so the best plane holds the normal at the apex.
     towards = times(a, outward)
-    towards = times(a, deepest + towards * ((1.0 - depth) * 0.5 / dot(towards, outward)))
-    second, far_side = -towards, False
-    compare = depth < _DEEP and dot(side, side) == 0.0
+    towards = times(a, outward * depth + towards * ((1.0 - depth) * 0.5 / dot(towards, outward)))
     if dot(towards, side) < 0.0:
-        mirrored = towards - side * (2.0 * dot(towards, side))
-        far_side = dot(cross(chord, mirrored), cross(chord, towards)) < 0.0
-        towards, second = -towards if far_side else mirrored, towards
-    best, bound = _UNSOLVED, inf
-    for attempt in range(_SECTIONS):
-        guess = _section(radii, p, q, towards)
-        length = norm(times(radii, guess.entry - p)) + guess.arc + norm(times(radii, q - guess.exit))
-        bound = min(bound, _SLACK * length)
-        if length < _SLACK * best.arc:
-            way = _shoot(radii, a, p, q, guess, attempt > 0 or not far_side)
-            if way.arc < best.arc:
-                best = way
-        if attempt == int(compare) and best.arc < bound:
-            break
-        angle = 2.0 * pi * attempt / (_SECTIONS - 2)
-        towards = outward * cos(angle) + sideways * sin(angle) if attempt > 0 else second
+        best = _bring_round(radii, a, p, q, towards, side)
+    else:
+        best = _pull_taut(radii, a, p, q, towards, _UNSOLVED)
+        if depth < _DEEP and dot(side, side) == 0.0:
+            best = _pull_taut(radii, a, p, q, -towards, best)
+    if best.arc == inf:
+        for section in range(_SECTIONS):
+            angle = 2.0 * pi * section / _SECTIONS
+            best = _pull_taut(radii, a, p, q, outward * cos(angle) + sideways * sin(angle), best)
     entry, leave = times(radii, best.entry), times(radii, best.exit)
     arc = best.arc - norm(entry - start) - norm(end - leave)
     return Contact(BLOCKED, entry, leave, arc if arc < inf else nan)

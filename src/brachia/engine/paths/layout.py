@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from brachia.engine.jit import Indices, Matrix, Struct, Vector
 from brachia.engine.skeleton import Mount, Scalar, Station
-from brachia.engine.vectors import ZERO, Pose, Vec3
+from brachia.engine.vectors import ZERO, Vec3
 
 SPHERE, CYLINDER, ELLIPSOID, TORUS = range(4)
 
@@ -60,6 +60,9 @@ class Stretch(Struct):
     """Those that it is part of."""
     first_knot: int
     """It has a knot for each point, and then one for each wrap."""
+    variable: int
+    table: Matrix
+    """Its length as a function of `variable` alone, as `tables` lays it out; or no rows."""
 
 
 class Term(NamedTuple):
@@ -118,7 +121,6 @@ class Knot(Struct):
 class PathGeometry(Struct):
     length: Vector  # [path]
     gradient: Matrix  # [path, variable], not folded
-    poses: Sequence[Pose]  # [obstacle]
     knots: Sequence[Knot]
     monomials: Vector  # [term]
     cofactors: Vector  # [term]

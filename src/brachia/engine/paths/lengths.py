@@ -7,9 +7,10 @@ unit tension in each straight line, as if the contacts were fixed to their links
 from collections.abc import Sequence
 
 from brachia.engine.jit import Vector, kernel
-from brachia.engine.kinematics import pose_of, transmit
+from brachia.engine.kinematics import transmit
 from brachia.engine.paths.formulas import measure_formula
 from brachia.engine.paths.layout import NOWHERE, Knot, PathGeometry, Paths, Point, Stretch
+from brachia.engine.paths.tables import look_up
 from brachia.engine.paths.wrapping import wrap_stretch
 from brachia.engine.skeleton import Kinematics, Skeleton
 from brachia.engine.spatial import force_at
@@ -80,13 +81,13 @@ def measure_paths(
         geometry.length[path] = paths.fixed_length[path]
         for variable in range(len(kin.value)):
             geometry.gradient[path, variable] = 0.0
-    for index in range(len(paths.obstacles)):
-        geometry.poses[index] = pose_of(kin, paths.obstacles[index].mount)
     for stretch in paths.stretches:
+        if len(stretch.table) > 0 and look_up(kin, stretch, geometry):
+            continue
         knots = geometry.knots[stretch.first_knot :]
         head = _string_points(kin, stretch, knots)
         if len(stretch.wraps) > 0 and head != NOWHERE:
-            wrap_stretch(paths, stretch, geometry, knots, head)
+            wrap_stretch(kin, paths, stretch, knots, head)
         _add_lines(skeleton, kin, stretch, geometry, knots, head)
     for formula in paths.formulas:
         measure_formula(kin, formula, geometry)

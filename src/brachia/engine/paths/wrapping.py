@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from math import inf, nan
 
 from brachia.engine.jit import kernel
+from brachia.engine.kinematics import pose_of
 from brachia.engine.paths.contact import (
     BLOCKED,
     CLEAR,
@@ -27,17 +28,18 @@ from brachia.engine.paths.layout import (
     Aim,
     Knot,
     Obstacle,
-    PathGeometry,
     Paths,
     Stretch,
 )
 from brachia.engine.paths.sphere import wrap_sphere
 from brachia.engine.paths.torus import wrap_torus
+from brachia.engine.skeleton import Kinematics
 from brachia.engine.vectors import ZERO, Pose, Vec3, dot, norm, to_inner, to_outer
 
 _SETTLED = 5e-8  # metres that a neighbour may be from where a contact took it to be
 _OPEN_SWEEPS = 8  # after these an obstacle can only let go, so that two cannot take turns for ever
-_MAX_SWEEPS = 200
+_PATIENCE = 40  # two that are still unsettled overlap and pinch the path, so the later one lets go
+_MAX_SWEEPS = 50
 
 
 @kernel
@@ -100,7 +102,7 @@ def _is_settled(aim: Aim, knot: int, seen: Vec3) -> bool:
 
 @kernel
 def wrap_stretch(
-    paths: Paths, stretch: Stretch, geometry: PathGeometry, knots: Sequence[Knot], head: int
+    kin: Kinematics, paths: Paths, stretch: Stretch, knots: Sequence[Knot], head: int
 ) -> None:
     """Add contacts to the list of `knots` that starts at `head`."""
     first, count = len(stretch.points), len(stretch.wraps)
@@ -125,11 +127,16 @@ def wrap_stretch(
                 knot.ahead = _take_aim(knot.ahead, knot.next, after.entry, knot.next > index)
                 before.next, after.previous, knot.previous = knot.next, knot.previous, NOWHERE
                 quiet = 1
+                if sweep >= _PATIENCE and (
+                    first <= knot.behind.knot < index or first <= knot.next < index
+                ):
+                    continue
             elif sweep < _OPEN_SWEEPS:
                 knot.behind = UNAIMED
             else:
                 continue
-            obstacle, pose = paths.obstacles[wrap.obstacle], geometry.poses[wrap.obstacle]
+            obstacle = paths.obstacles[wrap.obstacle]
+            pose = pose_of(kin, obstacle.mount)
             line, contact = _choose_line(obstacle, pose, wrap.segments, knots, head, knot)
             if line == NOWHERE or (sweep >= _OPEN_SWEEPS and line != knot.behind.knot):
                 continue
