@@ -8,6 +8,7 @@ from support.specimen import specimen
 import brachia as br
 from brachia.engine.queries import assembled, default_pose, marker_positions
 from brachia.model.frames import Frame, Offset
+from brachia.model.model import Unsupported
 from brachia.model.paths import Cylinder, GeometryPath, PathPoint, PathWrap, WrapObject
 from brachia.model.scaling import resized
 from brachia.model.tasks import Measurement
@@ -128,3 +129,10 @@ def test_what_cannot_be_scaled_is_refused():
         br.scale(specimen(), factors={"Ball": 1.1})
     with pytest.raises(br.InputError, match="glide couples the slide Slider_0"):
         resized(specimen(), {"Pin": (1.0, 1.1, 1.0)})
+
+
+def test_a_force_with_no_size_is_no_obstacle_and_a_disabled_muscle_is_scaled():
+    contact = Unsupported("floor", "HuntCrossleyForce", frozenset({"passive forces"}))
+    model = replace(ARM, forces=ARM.forces[1:], disabled=ARM.forces[:1], unsupported=(contact,))
+    (triceps,) = br.scale(model, standing(ARM, 1.1)).model.disabled
+    assert triceps.optimal_fiber_length == pytest.approx(1.1 * 0.134)

@@ -49,6 +49,11 @@ def test_size_is_limited(tmp_path):
         xml.parse_xml(tmp_path / "large.xml")
 
 
+def test_the_number_of_tags_is_limited():
+    with pytest.raises(InputError, match="XML tags"):
+        parsed(b"<a>" + b"<b/>" * xml.MOST_TAGS + b"</a>")
+
+
 def test_a_missing_file_or_a_folder_is_bad_input(tmp_path):
     for path in (tmp_path / "absent.xml", tmp_path):
         with pytest.raises(InputError, match="cannot read"):

@@ -69,10 +69,11 @@ def measure(
     pose = reference_pose(model)
     on_model = dict(zip(model.marker_names, marker_positions(model, pose), strict=True))
     if measurements is None:
-        seen = np.isfinite(trial.positions).all(axis=2)
+        seen = np.isfinite(trial.positions.sum(axis=2))
         measurements = derived_measurements(model, pose, trial.names, seen.T @ seen)
     distances: dict[Pair, Distance] = {}
-    used, notes = [], []
+    used: list[Measurement] = []
+    notes: list[str] = []
     for measurement in measurements:
         try:
             found = {pair: _distance(pair, on_model, trial) for pair in measurement.pairs}

@@ -20,14 +20,14 @@ from brachia.model.tasks import Measurement, Pair
 from brachia.progress import report
 
 _SHORTEST = 0.03
-_PLACEMENT_ERROR = 0.01
-"""Metres: how far a marker on the skin is from where the model has it."""
+_LANDMARK_ERROR, _PLACEMENT_ERROR = 0.01, 0.03
+"""Metres from where the model has it: for a marker that the model calls fixed, and for another."""
 _LEAST_SHARE = 0.7
-_MOST_DRIFT = 0.1
+_MOST_DRIFT = 0.15
 """The part by which a pair's length may change as any one coordinate moves by its step below."""
 _TURN, _SLIDE = 0.75, 0.02
 _GROWTH = 0.01
-_NEARLY_AS_GOOD, _MOST_PAIRS = 1.25, 3
+_NEARLY_AS_GOOD, _MOST_PAIRS = 1.1, 3
 
 
 def derived_measurements(
@@ -49,6 +49,9 @@ def derived_measurements(
     is_long = spans(bare, pose) >= _SHORTEST
     first, second = first[is_long], second[is_long]
     lengths = spans(bare, pose)
+    placing = np.array(
+        [_LANDMARK_ERROR if each.fixed else _PLACEMENT_ERROR for each in bare.markers]
+    )
     drift = np.zeros_like(lengths)
     for q in _nearby_poses(model, pose):
         drift = np.maximum(drift, np.abs(spans(bare, q) / lengths - 1))
@@ -57,9 +60,9 @@ def derived_measurements(
         report("Choosing pairs of markers", index / len(model.bodies))
         grown = resized(bare, {body.name: (1 + _GROWTH,) * 3})
         foreign = np.abs((spans(grown, pose) / lengths - 1) / _GROWTH - 1)
-        # The relative error to expect. A pose is off by less than a step, and bodies differ in
+        # The relative error to expect. A pose is off by a fifth of a step, and bodies differ in
         # their factors by about a tenth.
-        error = _PLACEMENT_ERROR / lengths + drift / 2 + foreign / 10
+        error = np.hypot(placing[first], placing[second]) / lengths + drift / 5 + foreign / 10
         if best := _best(error, (foreign <= 1 - _LEAST_SHARE) & (drift <= _MOST_DRIFT)):
             found[body.name] = tuple((names[first[pair]], names[second[pair]]) for pair in best)
     report("Choosing pairs of markers", 1.0)
@@ -72,7 +75,8 @@ def derived_measurements(
 
 def _nearby_poses(model: Model, pose: Floats) -> Floats:
     steps = np.diag([_TURN if each.is_angle else _SLIDE for each in model.coordinates])
-    return pose + np.concatenate([steps, -steps])
+    poses: Floats = pose + np.concatenate([steps, -steps])
+    return poses
 
 
 def _best(error: Floats, usable: Bools) -> list[int]:
@@ -83,15 +87,17 @@ def _best(error: Floats, usable: Bools) -> list[int]:
 def _sources(model: Model, measured: list[str]) -> dict[str, str]:
     """For each body, the measured one nearest above it or, failing that, nearest below it."""
     sources, above = {body: body for body in measured}, descent(model.joints)
-    for body, parent in above.items():
-        if parent in sources:
-            sources.setdefault(body, sources[parent])
+
+    def hand_down() -> None:
+        for body, parent in above.items():
+            if parent in sources:
+                sources.setdefault(body, sources[parent])
+
+    hand_down()
     for body in [each for each in above if each in measured]:
-        while (parent := above.get(body)) and parent not in sources:
-            sources[parent], body = sources[body], parent
-    for body, parent in above.items():
-        if parent in sources:
-            sources.setdefault(body, sources[parent])
+        while body in above and above[body] not in sources:
+            sources[above[body]], body = sources[body], above[body]
+    hand_down()
     if not _is_ground_a_trunk(model):
         sources.pop(GROUND, None)
     return sources

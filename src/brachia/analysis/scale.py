@@ -15,13 +15,14 @@ from brachia.model.frames import GROUND, Vec3, vec3
 from brachia.model.muscles import Thelen2003Muscle
 from brachia.model.paths import FunctionPath
 from brachia.model.scaling import UNSCALED, resized, with_path_ratios, with_total_mass
-from brachia.model.skeleton import CouplerConstraint
+from brachia.model.skeleton import Coordinate, CouplerConstraint
 from brachia.model.tasks import Measurement, Pair
 from brachia.model.validation import validate
 from brachia.progress import report
 from brachia.signals.markers import Markers
 
 _SWEEP_POSES = 65
+_WHOLE_TURN = 6.28
 _LEAST_JUMP = 0.002
 """Metres. Anything smaller may be a bend in a smooth length, between the poses of a sweep."""
 
@@ -130,7 +131,7 @@ def _paths_only(model: Model) -> Model:
     """With a muscle for every path, be it a muscle's, a spring's or a disabled force's."""
     paths = {each.name: getattr(each, "path", None) for each in (*model.forces, *model.disabled)}
     muscles = (Thelen2003Muscle(name=name, path=path) for name, path in paths.items() if path)
-    return replace(model, forces=tuple(muscles))
+    return validate(replace(model, forces=tuple(muscles)))
 
 
 def _length_ratios(before: Model, after: Model) -> dict[str, float]:
@@ -154,8 +155,7 @@ def _new_jumps(before: Model, after: Model) -> Iterable[Jump]:
         if coordinate.locked or coordinate.prescribed or coordinate.name in coupled:
             continue
         q = np.tile(default_pose(before), (_SWEEP_POSES, 1))
-        reach = np.clip(coordinate.default_value + np.array([-np.pi, np.pi]), *coordinate.range)
-        q[:, index] = np.linspace(*reach, _SWEEP_POSES)
+        q[:, index] = np.linspace(*_working_range(coordinate), _SWEEP_POSES)
         old, new = (_steps(path_lengths(each, q)) for each in (before, after))
         for path in np.flatnonzero(new.max(axis=0) > 2 * old.max(axis=0) + _LEAST_JUMP):
             name, step = before.muscle_names[path], new[:, path].argmax()
@@ -164,6 +164,14 @@ def _new_jumps(before: Model, after: Model) -> Iterable[Jump]:
             largest[name] = max(jump, largest.get(name, jump), key=lambda each: each.size)
     report("Checking muscle paths", 1.0)
     return largest.values()
+
+
+def _working_range(coordinate: Coordinate) -> tuple[float, float]:
+    """A range of a whole turn or more is no real joint's, so stay near the default."""
+    low, high = coordinate.range
+    if high - low < _WHOLE_TURN:
+        return low, high
+    return max(low, coordinate.default_value - 1), min(high, coordinate.default_value + 1)
 
 
 def _steps(lengths: Floats) -> Floats:

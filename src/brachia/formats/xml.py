@@ -11,6 +11,7 @@ from brachia.errors import InputError
 Element = etree._Element
 
 MOST_BYTES = 100_000_000
+MOST_TAGS = 5_000_000
 MOST_DEPTH = 100
 
 # What OpenSim's own parser lets pass: anything inside a comment, a declaration that is not
@@ -40,6 +41,8 @@ def read_xml_bytes(path: str | PathLike[str]) -> bytes:
 
 def parse_xml_bytes(data: bytes, source: str) -> Element:
     """The root element of the XML in `data`. Messages call it `source`."""
+    if data.count(b"<") > MOST_TAGS:
+        raise InputError(f"{source} has more than the limit of {MOST_TAGS:,} XML tags")
     # Files that say they are UTF-8 often are not, in credits and comments written on Windows.
     text = data.decode("utf-8-sig", errors="replace")
     text = _COMMENT_OR_DECLARATION.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)

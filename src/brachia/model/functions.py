@@ -1,6 +1,7 @@
 """Functions that shape joints, couplers, moving points, loads and muscle curves."""
 
 from dataclasses import dataclass
+from itertools import combinations, pairwise
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,13 @@ class MultivariatePolynomial:
     coefficients: tuple[float, ...]
     dimension: int
     order: int
+
+    def terms(self) -> dict[tuple[int, ...], float]:
+        """Each coefficient, by the powers of the arguments that it multiplies."""
+        # Stars and bars: the powers are the gaps between `dimension` bars.
+        bars = combinations(range(self.dimension + self.order), self.dimension)
+        powers = (tuple(b - a - 1 for a, b in pairwise((-1, *each))) for each in bars)
+        return dict(zip(powers, self.coefficients, strict=False))
 
 
 def multiplied(function: Function, factor: float) -> Function:

@@ -75,6 +75,10 @@ def check_count(kind: str, count: int) -> None:
         raise InputError(f"the model has {count:,} {kind}; the limit is {LIMITS[kind]:,}")
 
 
+def check_function(function: Function | MultivariatePolynomial) -> None:
+    _check_part(function, {})
+
+
 def _names(model: "Model") -> Names:
     """The names that parts may refer to. No two of a kind may be the same."""
     listed = {

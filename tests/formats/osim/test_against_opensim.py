@@ -107,3 +107,19 @@ def test_which_coordinates_of_a_custom_joint_are_angles(turn, slide, tmp_path):
     )
     custom = joint(kind="Custom", inside=f"<SpatialTransform>{axes}</SpatialTransform>")
     check_file(model_file(tmp_path, ULNA + objects("Joint", custom)), tmp_path)
+
+
+@pytest.mark.parametrize("is_slope", [True, False])
+def test_moment_arm_functions_must_be_the_slopes_of_the_length(is_slope, tmp_path):
+    br.load_model("planar").save(tmp_path / "planar.osim")
+    model, path = opensim.Model(str(tmp_path / "planar.osim")), opensim.FunctionBasedPath()
+    length = opensim.MultivariatePolynomialFunction(opensim.Vector(np.arange(1.0, 11.0)), 2, 3)
+    path.setLengthFunction(length)
+    for index, name in enumerate(("shoulder", "elbow")):
+        path.appendCoordinatePath(f"/jointset/{name}_joint/{name}")
+        path.appendMomentArmFunction(length.generateDerivativeFunction(index, is_slope))
+    cable = opensim.PathActuator()
+    cable.set_path(path)
+    model.addForce(cable)
+    ours = as_opensim_has_it(model, tmp_path)
+    assert (len(ours.controlled), len(ours.unsupported)) == ((3, 0) if is_slope else (2, 1))

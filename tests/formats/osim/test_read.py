@@ -126,6 +126,8 @@ FAULTS = {
         '_q"/>',
         '_q"><clamped>true</clamped><range>1 2</range></Coordinate>',
     ),
+    "its lengths are in mm": ("<Ground>", "<length_units>mm</length_units><Ground>"),
+    "limit of 50,000 components": ("</Body>", "</Body>" + "<Body/>" * 50_000),
     "1,001 bodies; the limit is 1,000": ("</Body>", "</Body>" + BODY.format("b") * 1000),
 }
 

@@ -13,7 +13,8 @@ from brachia.model.scaling import resized
 TIP = """<components><PhysicalOffsetFrame name="tip"><socket_parent>..</socket_parent>
     <translation>1 1 1</translation>
     <attached_geometry><Mesh name="m"><mesh_file>hand.vtp</mesh_file></Mesh></attached_geometry>
-    </PhysicalOffsetFrame></components></Body>"""
+    </PhysicalOffsetFrame><Station name="s"><socket_parent_frame>..</socket_parent_frame>
+    <location>1 0 1</location></Station></components></Body>"""
 
 
 def saved(model, folder):
@@ -58,6 +59,7 @@ def test_meshes_follow_a_scaled_body_once(tmp_path):
     frame = parse_xml(tmp_path / "saved.osim").find(".//PhysicalOffsetFrame")
     assert frame.findtext("translation") == frame.findtext(".//scale_factors") == "2.0 3.0 4.0"
     assert frame.findtext(".//mesh_file") == "hand.vtp"
+    assert frame.getnext().findtext("location") == "2.0 0.0 4.0"
 
 
 def test_groups_lose_the_members_that_are_removed(tmp_path):

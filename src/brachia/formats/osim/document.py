@@ -19,6 +19,7 @@ from brachia.formats.osim.values import Numbers
 from brachia.formats.xml import Element
 from brachia.model.frames import GROUND, ORIGIN, Frame, Offset
 
+MOST_COMPONENTS = 50_000
 MOST_OFFSETS = 50
 
 SETS = (
@@ -147,6 +148,8 @@ class Document:
 
     def _index(self, owner: Element, elements: list[Element]) -> None:
         base = self.paths[owner].rstrip("/")
+        if len(self.paths) + len(elements) > MOST_COMPONENTS:
+            raise InputError(f"the model has more than the limit of {MOST_COMPONENTS:,} components")
         for element in elements:
             # OpenSim names the nameless after their type, and numbers those that share a name.
             path = wanted = f"{base}/{name_of(element) or element.tag.lower()}"

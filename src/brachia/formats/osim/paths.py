@@ -1,5 +1,6 @@
 """How paths, and the objects they wrap over, are kept in a model file."""
 
+from collections import Counter
 from typing import Any, get_args
 
 from brachia.errors import unknown_name
@@ -7,11 +8,12 @@ from brachia.formats.osim.document import Document
 from brachia.formats.osim.elements import UnsupportedError, add, members, name_of
 from brachia.formats.osim.functions import FUNCTIONS, LENGTH_FUNCTIONS, ZERO
 from brachia.formats.osim.records import (
+    LOCATION,
     NAME,
+    PARENT_FRAME,
     Converted,
     CoordinateSocket,
     Field,
-    FrameSocket,
     Held,
     Listed,
     OneOf,
@@ -20,7 +22,8 @@ from brachia.formats.osim.records import (
 )
 from brachia.formats.osim.values import Flag, Number, Numbers, Text, Value, Words
 from brachia.formats.xml import Element
-from brachia.model.frames import ORIGIN, Frame, Offset
+from brachia.model.frames import Frame, Offset
+from brachia.model.functions import MultivariatePolynomial
 from brachia.model.paths import (
     ConditionalPathPoint,
     Cylinder,
@@ -36,9 +39,9 @@ from brachia.model.paths import (
     Torus,
     WrapObject,
 )
+from brachia.model.validation import check_function
 
-_FRAME = FrameSocket("socket_parent_frame")
-_LOCATION = Numbers("location", 3, ORIGIN)
+_MOMENT_ARM_SLACK = 1e-6
 
 
 def _all_connected(coordinates: tuple[str | None, ...]) -> tuple[str | None, ...]:
@@ -47,13 +50,13 @@ def _all_connected(coordinates: tuple[str | None, ...]) -> tuple[str | None, ...
 
 
 _POINTS = OneOf(
-    Record(PathPoint, "PathPoint", name=NAME, frame=_FRAME, location=_LOCATION),
+    Record(PathPoint, "PathPoint", name=NAME, frame=PARENT_FRAME, location=LOCATION),
     Record(
         ConditionalPathPoint,
         "ConditionalPathPoint",
         name=NAME,
-        frame=_FRAME,
-        location=_LOCATION,
+        frame=PARENT_FRAME,
+        location=LOCATION,
         coordinate=CoordinateSocket("socket_coordinate"),
         range=Numbers("range", 2, (0.0, 0.0)),
     ),
@@ -61,7 +64,7 @@ _POINTS = OneOf(
         MovingPathPoint,
         "MovingPathPoint",
         name=NAME,
-        frame=_FRAME,
+        frame=PARENT_FRAME,
         coordinates=Converted(
             Together(*(CoordinateSocket(f"socket_{axis}_coordinate") for axis in "xyz")),
             from_file=tuple,
@@ -100,15 +103,41 @@ class _CoordinatePaths:
     paths = Words("coordinate_paths")
 
     def read(self, element: Element, document: Document) -> tuple[str, ...]:
-        # Moment arms given apart need not be the slope of the length, which is all we use.
-        if members(element, "moment_arm_functions"):
-            raise UnsupportedError("FunctionBasedPath with its own moment arm functions")
         paths = self.paths.get(element)
         return tuple(name_of(document.connectee(element, path, "coordinate")) for path in paths)
 
     def write(self, element: Element, value: tuple[str, ...], document: Document) -> None:
         paths = [document.paths[document.named(name, "coordinate")] for name in value]
         self.paths.put(element, paths)
+
+
+class _FunctionPathRecord(Record):
+    """Our moment arms are the slopes of the length, so any that the file gives must be too."""
+
+    def read(self, element: Element, document: Document) -> Any:
+        path = super().read(element, document)
+        for index, arm in enumerate(members(element, "moment_arm_functions")):
+            if not _is_moment_arm(LENGTH_FUNCTIONS.read(arm, document), path.length, index):
+                raise UnsupportedError("FunctionBasedPath with moment arms of its own")
+        return path
+
+    def write(self, element: Element, value: FunctionPath, document: Document) -> None:
+        super().write(element, value, document)
+        for tag in ("moment_arm_functions", "lengthening_speed_function"):
+            Held(tag, LENGTH_FUNCTIONS).write(element, None, document)
+
+
+def _is_moment_arm(arm: Any, length: Any, index: int) -> bool:
+    """Whether the polynomial `arm` is minus the slope of `length` along its argument `index`."""
+    for each in (arm, length):
+        if not isinstance(each, MultivariatePolynomial) or index >= each.dimension:
+            return False
+        check_function(each)
+    residue = Counter(arm.terms())
+    for powers, coefficient in length.terms().items():
+        lowered = (*powers[:index], powers[index] - 1, *powers[index + 1 :])
+        residue[lowered] += coefficient * powers[index]
+    return all(abs(left) < _MOMENT_ARM_SLACK for left in residue.values())
 
 
 _PATHS = OneOf(
@@ -118,7 +147,7 @@ _PATHS = OneOf(
         points=Listed("PathPointSet/objects", _POINTS),
         wraps=Listed("PathWrapSet/objects", OneOf(_WRAP), key="wrap_object"),
     ),
-    Record(
+    _FunctionPathRecord(
         FunctionPath,
         "FunctionBasedPath",
         coordinates=_CoordinatePaths(),

@@ -7,7 +7,7 @@ from typing import Any
 
 from brachia.errors import InputError
 from brachia.formats.osim.document import Document
-from brachia.formats.osim.elements import UnsupportedError, child, name_of, naming
+from brachia.formats.osim.elements import UnsupportedError, child, name_of, naming, text_of
 from brachia.formats.osim.forces import FORCES
 from brachia.formats.osim.paths import WRAP_OBJECTS, path_element
 from brachia.formats.osim.records import OneOf
@@ -49,9 +49,12 @@ CATEGORIES = (
 
 # Components that only hold others, mark a place, draw or record.
 _BYSTANDERS = re.compile(
-    r"Ground|Coordinate|Station|IMU|Mesh|Sphere|Ellipsoid|Cylinder|Brick|Cone|Torus|Arrow|Contact.*"
+    r"Ground|Coordinate|Station|IMU|Mesh|Sphere|Ellipsoid|Cylinder|Brick|Cone|Torus|Arrow"
+    r"|Contact(Sphere|HalfSpace|Mesh|Ellipsoid|Cylinder|Torus)"
     r"|.*(Set|Frame|Geometry|Path|Probe|Reporter.*|Source.*|Metabolics.*|Generator)"
 )
+
+_SMALL_UNITS = ("mm", "cm", "milli", "centi")
 
 GRAVITY = Numbers("gravity", 3, Model.gravity)
 CREDITS = Text("credits", "")
@@ -75,7 +78,8 @@ class Contents:
         self.unsupported: list[Unsupported] = []
         elements = defaultdict(list)
         for element in document.components():
-            if not _BYSTANDERS.fullmatch(element.tag):
+            is_force = document.owner(element).tag == "ForceSet"
+            if is_force or not _BYSTANDERS.fullmatch(element.tag):
                 elements[_category(element, document).field].append(element)
         for field in LIMITS:
             check_count(field, len(elements[field]))
@@ -105,6 +109,8 @@ class Contents:
 
 def read_model(document: Document, source: bytes) -> Model:
     """The model in `document`, not yet validated."""
+    if (unit := text_of(document.model, "length_units").lower()).startswith(_SMALL_UNITS):
+        raise InputError(f"its lengths are in {unit}, and Brachia needs metres")
     contents = Contents(document)
     bodies, joints = contents.parts("bodies"), contents.parts("joints")
     whole = not any("kinematics" in part.affects for part in contents.unsupported)

@@ -21,8 +21,9 @@ from brachia.formats.osim.elements import (
     remove,
     text_of,
 )
+from brachia.formats.osim.values import Numbers
 from brachia.formats.xml import Element
-from brachia.model.frames import Frame
+from brachia.model.frames import ORIGIN, Frame
 
 
 class Field(Protocol):
@@ -246,4 +247,5 @@ class CoordinateSocket:
         ensure(element, self.tag).text = path
 
 
+PARENT_FRAME, LOCATION = FrameSocket("socket_parent_frame"), Numbers("location", 3, ORIGIN)
 FRAME_PAIR = Together(FrameSocket("socket_frame1", True), FrameSocket("socket_frame2", True))

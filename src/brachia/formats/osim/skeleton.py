@@ -10,8 +10,10 @@ from brachia.formats.osim.elements import add, ensure, members, name_of, remove
 from brachia.formats.osim.functions import FUNCTIONS, ZERO
 from brachia.formats.osim.records import (
     FRAME_PAIR,
+    LOCATION,
     NAME,
     OWNER,
+    PARENT_FRAME,
     Field,
     FrameSocket,
     Held,
@@ -62,8 +64,8 @@ MARKERS = OneOf(
         Marker,
         "Marker",
         name=NAME,
-        frame=FrameSocket("socket_parent_frame"),
-        location=Numbers("location", 3, ORIGIN),
+        frame=PARENT_FRAME,
+        location=LOCATION,
         fixed=Flag("fixed"),
     )
 )

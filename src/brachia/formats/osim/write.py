@@ -9,11 +9,15 @@ from brachia.errors import InputError
 from brachia.formats.osim.document import TRANSLATION, Document
 from brachia.formats.osim.elements import members, name_of, naming
 from brachia.formats.osim.meshes import MESH_SCALE
-from brachia.formats.osim.read import CATEGORIES, CREDITS, GRAVITY, Category, Contents, Entry
+from brachia.formats.osim.read import CATEGORIES, CREDITS, GRAVITY, Category, Contents
+from brachia.formats.osim.records import LOCATION, PARENT_FRAME
+from brachia.formats.osim.values import Numbers
 from brachia.formats.xml import Element
+from brachia.model.frames import Vec3
 from brachia.model.model import Model
 from brachia.model.motion_types import angles
 from brachia.model.paths import WrapObject
+from brachia.model.scaling import UNSCALED
 
 _NOT_IN_NAMES = re.compile(r"[\s/\\*+]")
 
@@ -26,10 +30,15 @@ def write_model(model: Model, document: Document) -> None:
     document.model.set("name", _NOT_IN_NAMES.sub("_", model.name))
     GRAVITY.put(document.model, model.gravity)
     CREDITS.put(document.model, model.credits)
-    for category in CATEGORIES:
-        _write_category(
-            category, _wanted(model, category), contents.entries[category.field], document
-        )
+    # Whatever has gone goes first, so that nothing that stays is tied to a frame that it held.
+    kept = [_kept_elements(model, each, contents) for each in CATEGORIES]
+    for category, existing in zip(CATEGORIES, kept, strict=True):
+        for part, enabled in _wanted(model, category):
+            with naming(part.name):
+                element = _placed(part, existing.get(part.name), category, document)
+                if category.switch:
+                    category.switch.put(element, enabled)
+                category.types.write(element, part, document)
     _prune_groups(document)
 
 
@@ -40,30 +49,25 @@ def _wanted(model: Model, category: Category) -> list[tuple[Any, bool]]:
     return [*((part, True) for part in on), *((part, False) for part in off)]
 
 
-def _write_category(
-    category: Category, wanted: list[tuple[Any, bool]], entries: list[Entry], document: Document
-) -> None:
-    existing = {entry.part.name: entry.element for entry in reversed(entries)}
-    for name in existing.keys() - {part.name for part, _ in wanted}:
-        document.remove(existing.pop(name))
-    for part, enabled in wanted:
-        with naming(part.name):
-            if not part.name or _NOT_IN_NAMES.search(part.name):
-                raise InputError("OpenSim allows no spaces, and none of / \\ * +, in a name")
-            element = _placed(part, existing.get(part.name), category, document)
-            if category.switch:
-                category.switch.put(element, enabled)
-            category.types.write(element, part, document)
+def _kept_elements(model: Model, category: Category, contents: Contents) -> dict[str, Element]:
+    """By name. The elements of parts that the model no longer has are removed."""
+    entries = reversed(contents.entries[category.field])
+    existing = {entry.part.name: entry.element for entry in entries}
+    for name in existing.keys() - {part.name for part, _ in _wanted(model, category)}:
+        contents.document.remove(existing.pop(name))
+    return existing
 
 
 def _placed(part: Any, element: Element | None, category: Category, document: Document) -> Element:
     """The part's element, made if need be, and put last in its list so that the order is ours."""
+    if not part.name or _NOT_IN_NAMES.search(part.name):
+        raise InputError("OpenSim allows no spaces, and none of / \\ * +, in a name")
     tag = category.types.record(part).tag
     if isinstance(part, WrapObject):
         owner, holder = document.frame_element(part.frame), "WrapObjectSet/objects"
     else:
         owner, holder = document.elements[category.home], "objects"
-    if element is not None:
+    if element is not None and element in document.paths:
         moved = isinstance(part, WrapObject) and document.owner(element) is not owner
         if element.tag == tag and not moved:
             next(element.iterancestors()).append(element)
@@ -73,8 +77,8 @@ def _placed(part: Any, element: Element | None, category: Category, document: Do
 
 
 def _scale_scenery(model: Model, document: Document) -> None:
-    """Meshes, and the frames that only they or other bystanders use, follow a scaled body."""
-    factors = {body.name: body.mesh_scale for body in model.bodies if body.mesh_scale != (1, 1, 1)}
+    """Meshes, stations and the frames that only such bystanders use follow a scaled body."""
+    factors = {body.name: body.mesh_scale for body in model.bodies if body.mesh_scale != UNSCALED}
     if not factors:
         return
     tags = ("Body", "PhysicalOffsetFrame")
@@ -83,9 +87,17 @@ def _scale_scenery(model: Model, document: Document) -> None:
         if (factor := factors.get(frame.body)) is None:
             continue
         if frame.offsets:
-            TRANSLATION.put(element, np.multiply(TRANSLATION.get(element), factor))
+            _stretch(TRANSLATION, element, factor)
         for mesh in members(element, "attached_geometry"):
-            MESH_SCALE.put(mesh, np.multiply(MESH_SCALE.get(mesh), factor))
+            _stretch(MESH_SCALE, mesh, factor)
+    for station in (each for each in document.components() if each.tag == "Station"):
+        _stretch(
+            LOCATION, station, factors.get(PARENT_FRAME.read(station, document).body, UNSCALED)
+        )
+
+
+def _stretch(vector: Numbers, element: Element, factors: Vec3) -> None:
+    vector.put(element, np.multiply(vector.get(element), factors))
 
 
 def _prune_groups(document: Document) -> None:
