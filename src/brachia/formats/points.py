@@ -54,7 +54,7 @@ def _mark_gaps(positions: Floats, names: list[str], near: float, notes: list[str
     zero = (x == 0) & (y == 0) & (z == 0)
     suspects = np.flatnonzero(zero.any(axis=0))
     present, blanked = [], []
-    for marker in suspects:
+    for marker in suspects.tolist():
         at_origin = zero[:, marker]
         if (at_origin | missing[:, marker]).all():
             real = len(suspects) == 1 and _surround_origin(positions, marker, near)
