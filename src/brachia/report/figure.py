@@ -1,0 +1,162 @@
+"""A figure: a grid of panels with one legend, as a plain Plotly dictionary."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+from brachia.report.marks import Bars, Heatmap, Mark
+from brachia.report.style import AXIS, FONT, PALETTE, Spec, label
+
+POINTS = 50_000
+"""About the most that the lines of one figure hold, which bounds the size of a page."""
+
+# In pixels. The width is that of a page; in a narrower window the gaps shrink with the panels.
+_WIDTH, _COLUMN_GAP, _ROW_GAP, _HEATMAP_ROW = 880, 78, 74, 13
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """One pair of axes. `x` and `y` name them, with their units: "Time (s)"."""
+
+    marks: Sequence[Mark]
+    x: str
+    y: str
+    title: str = ""
+    log_x: bool = False
+    log_y: bool = False
+    y_range: tuple[float, float] | None = None
+    equal: bool = False
+    """Whether a unit is as long on one axis as on the other, as paths need."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Figure:
+    """A figure for a page or a notebook."""
+
+    spec: Spec
+    """Plotly's "data" and "layout"."""
+    caption: str = ""
+
+    kind = "figure"
+
+    def __repr__(self) -> str:
+        return f"<Figure: {self.caption}>"
+
+    def to_plotly(self) -> Any:
+        """A `plotly.graph_objects.Figure`, to restyle or export."""
+        from plotly import graph_objects
+
+        return graph_objects.Figure(self.spec).update_layout(template="none")
+
+    def show(self) -> None:
+        """Draw it in the notebook, or else in a browser."""
+        self.to_plotly().show()
+
+    def _ipython_display_(self) -> None:
+        self.show()
+
+
+def panels(
+    grid: Sequence[Panel], caption: str = "", columns: int | None = None, height: int | None = None
+) -> Figure:
+    """Lay out panels in rows of `columns`, each `height` pixels high."""
+    columns = columns or (2 if len(grid) == 4 else min(len(grid), 3))
+    rows = -(-len(grid) // columns)
+    height = height or _fitting_height(grid, columns)
+    total = rows * (height + _ROW_GAP) - _ROW_GAP
+    data = list(_traces(grid))
+    layout = _layout(total, entries=sum(trace["showlegend"] for trace in data))
+    for index, panel in enumerate(grid):
+        row, column = divmod(index, columns)
+        across = _share(column, columns, _COLUMN_GAP / _WIDTH)
+        up = _share(rows - 1 - row, rows, _ROW_GAP / total)
+        x, y = _axis_names(index)
+        layout[f"xaxis{x[1:]}"] = _x_axis(panel) | {"domain": across, "anchor": y}
+        layout[f"yaxis{y[1:]}"] = _y_axis(panel, x) | {"domain": up, "anchor": x}
+        if panel.title:
+            layout["annotations"].append(_title(panel.title, across[0], up[1]))
+    return Figure({"data": data, "layout": layout}, caption)
+
+
+def _traces(grid: Sequence[Panel]) -> Iterator[Spec]:
+    marks = [(index, mark) for index, panel in enumerate(grid) for mark in panel.marks]
+    names = dict.fromkeys(mark.name for _, mark in marks if not mark.fixed_colour)
+    colours = dict(zip(names, cycle(PALETTE)))
+    points = min(POINTS // max(len(marks), 1), 8000)
+    in_legend = {""}
+    for index, mark in marks:
+        x, y = _axis_names(index)
+        name = label(mark.name)
+        shared = {"xaxis": x, "yaxis": y, "name": name, "legendgroup": name, "showlegend": False}
+        digits = 16 if grid[index].log_y else 4
+        *under, main = mark.traces(mark.fixed_colour or colours[mark.name], points, digits)
+        yield from (trace | shared for trace in under)
+        yield main | shared | {"showlegend": mark.name not in in_legend}
+        in_legend.add(mark.name)
+
+
+def _layout(height: int, entries: int) -> Spec:
+    top, bottom = 28 + 22 * -(-entries // 5), 46
+    legend = {"orientation": "h", "x": 0, "y": 1 + 24 / height, "yanchor": "bottom"}
+    return {
+        "height": height + top + bottom,
+        "margin": {"l": 64, "r": 16, "t": top, "b": bottom},
+        "font": FONT,
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "showlegend": entries > 0,
+        "legend": legend | {"tracegroupgap": 0},
+        "hovermode": "closest",
+        "hoverlabel": {"namelength": -1},
+        "annotations": [],
+    }
+
+
+def _x_axis(panel: Panel) -> Spec:
+    axis: Spec = AXIS | {"title": {"text": label(panel.x), "standoff": 6, "font": {"size": 12}}}
+    if any(isinstance(mark, Bars) for mark in panel.marks):
+        return axis | {"type": "category", "automargin": True}
+    return axis | ({"type": "log", "dtick": 1} if panel.log_x else {"type": "linear"})
+
+
+def _y_axis(panel: Panel, x: str) -> Spec:
+    axis: Spec = AXIS | {"title": {"text": label(panel.y), "standoff": 6, "font": {"size": 12}}}
+    if _heatmap_rows(panel):
+        names = {"type": "category", "dtick": 1, "tickfont": {"size": 10}, "automargin": True}
+        return axis | names | {"autorange": "reversed", "ticks": "", "showline": False}
+    axis |= {"type": "log" if panel.log_y else "linear", "showgrid": True, "gridcolor": "#eef0f2"}
+    if panel.y_range:
+        axis["autorangeoptions"] = dict(
+            zip(("minallowed", "maxallowed"), map(float, panel.y_range), strict=True)
+        )
+    return axis | ({"scaleanchor": x, "showgrid": False} if panel.equal else {})
+
+
+def _title(text: str, left: float, top: float) -> Spec:
+    place = {"x": left, "y": top, "xref": "paper", "yref": "paper", "yshift": 2}
+    anchor = {"xanchor": "left", "yanchor": "bottom", "showarrow": False}
+    return place | anchor | {"text": label(text), "font": {"size": 12, "weight": 600}}
+
+
+def _fitting_height(grid: Sequence[Panel], columns: int) -> int:
+    if rows := max(map(_heatmap_rows, grid)):
+        return max(rows * _HEATMAP_ROW, 160)
+    if any(panel.equal for panel in grid):
+        return {1: 400, 2: 320}.get(columns, 230)
+    return {1: 240, 2: 190}.get(columns, 140)
+
+
+def _heatmap_rows(panel: Panel) -> int:
+    return sum(len(mark.rows) for mark in panel.marks if isinstance(mark, Heatmap))
+
+
+def _share(index: int, count: int, gap: float) -> list[float]:
+    """The `index`th of `count` equal parts of 0 to 1, with gaps between them."""
+    step = (1 + gap) / count
+    return [index * step, min((index + 1) * step - gap, 1.0)]
+
+
+def _axis_names(index: int) -> tuple[str, str]:
+    suffix = index + 1 if index else ""
+    return f"x{suffix}", f"y{suffix}"

@@ -1,0 +1,128 @@
+"""What can be drawn in a panel. Each kind turns itself into Plotly traces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachia.arrays import Floats
+from brachia.report.style import GREY, RAMP, Spec, label, rounded, translucent
+from brachia.report.thinning import stretch_peaks, telling_rows
+
+Style = Literal["solid", "dashed", "dotted", "thin", "reference", "area", "points", "joined"]
+"""A "reference" is wide and grey, to lie under what should match it. "joined" has points too."""
+
+_STYLES: dict[Style, Spec] = {
+    "solid": {"mode": "lines", "line": {"width": 1.6}},
+    "dashed": {"mode": "lines", "line": {"width": 1.6, "dash": "5px,3px"}},
+    "dotted": {"mode": "lines", "line": {"width": 1.6, "dash": "2px,2px"}},
+    "thin": {"mode": "lines", "line": {"width": 0.9}},
+    "reference": {"mode": "lines", "line": {"width": 4}},
+    "area": {"mode": "lines", "line": {"width": 0.8}, "fill": "tozeroy"},
+    "points": {"mode": "markers", "line": {}},
+    "joined": {"mode": "lines+markers", "line": {"width": 1.6}},
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A curve or a set of points. NaN breaks it, so one line can hold many paths."""
+
+    x: ArrayLike
+    y: ArrayLike
+    name: str = ""
+    """For the legend. A line with no name has no entry."""
+    style: Style = "solid"
+    colour: str | None = None
+    """As #rrggbb. By default, each name takes the next colour of the palette."""
+    band: tuple[ArrayLike, ArrayLike] | None = None
+    """The lower and upper edges of a shaded band."""
+
+    @property
+    def fixed_colour(self) -> str | None:
+        return self.colour or (GREY if self.style in ("reference", "area") else None)
+
+    def traces(self, colour: str, points: int, digits: int) -> list[Spec]:
+        columns = np.column_stack([self.x, self.y, *(self.band or ())]).astype(float)
+        is_series = bool((columns[1:, 0] >= columns[:-1, 0]).all())
+        columns = columns[telling_rows(columns[:, 1:] if is_series else columns, points)]
+        x, style = rounded(columns[:, 0], 6), _STYLES[self.style]
+        curve = style | {
+            "type": "scatter",
+            "x": x,
+            "y": rounded(columns[:, 1], digits),
+            "line": style["line"] | {"color": colour},
+            "marker": {"color": colour, "size": 6},
+            "fillcolor": translucent(colour, 0.45),
+        }
+        return [_band(x, columns[:, 2], columns[:, 3], colour), curve] if self.band else [curve]
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """A bar for each label. Several `Bars` in a panel stand side by side."""
+
+    labels: Sequence[str]
+    heights: ArrayLike
+    name: str = ""
+    colour: str | None = None
+
+    @property
+    def fixed_colour(self) -> str | None:
+        return self.colour
+
+    def traces(self, colour: str, points: int, digits: int) -> list[Spec]:
+        x, y = [label(each) for each in self.labels], np.array(self.heights, dtype=float)
+        return [{"type": "bar", "x": x, "y": y, "marker": {"color": colour}}]
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmap:
+    """Many signals at a glance, a row each, from zero to `top`."""
+
+    x: Floats
+    rows: Sequence[str]
+    values: Floats
+    """[x, row]."""
+    scale: str
+    """What the colour stands for, with its unit."""
+    top: float | None = None
+
+    name = ""
+    fixed_colour = GREY
+
+    def traces(self, colour: str, points: int, digits: int) -> list[Spec]:
+        x, values = stretch_peaks(self.x, self.values, 600)
+        bar = {"title": {"text": label(self.scale), "side": "right"}, "thickness": 10}
+        bar |= {"lenmode": "pixels", "len": 160, "y": 1, "yanchor": "top", "outlinewidth": 0}
+        trace = {
+            "type": "heatmap",
+            "x": rounded(x, 6),
+            "y": [label(row) for row in self.rows],
+            "z": rounded(values.T, 2),
+            "zmin": 0,
+            "zmax": self.top or float(np.nanmax(values, initial=0.0)) or 1.0,
+            "colorscale": [[step / (len(RAMP) - 1), shade] for step, shade in enumerate(RAMP)],
+            "colorbar": bar,
+            "hovertemplate": "%{y}: %{z} at %{x}<extra></extra>",
+        }
+        return [trace]
+
+
+Mark = Line | Bars | Heatmap
+
+
+def _band(x: Floats, low: Floats, high: Floats, colour: str) -> Spec:
+    known = np.isfinite(low + high)
+    x, low, high = x[known], low[known], high[known]
+    return {
+        "type": "scatter",
+        "mode": "none",
+        "x": np.concatenate([x, x[::-1]]),
+        "y": rounded(np.concatenate([low, high[::-1]])),
+        "fill": "toself",
+        "fillcolor": translucent(colour, 0.2),
+        "hoverinfo": "skip",
+    }

@@ -1,0 +1,53 @@
+"""The colours and type of every figure, and the way text and numbers get into one."""
+
+import html
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brachia.arrays import Floats
+
+Spec = dict[str, Any]
+"""Part of a figure, as Plotly's schema describes it."""
+
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222")
+"""Okabe and Ito's colours, which colour-blind readers can tell apart, less the yellow."""
+GREY = "#b4b9c0"
+INK = "#22262b"
+RAMP = ("#f7f7f5", "#fdd49e", "#f08a4b", "#c42e2e", "#4d0a2a")
+"""From none to all. It darkens throughout, so it reads in grey too."""
+
+FONT = {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": INK}
+AXIS = {
+    "showline": True,
+    "linecolor": INK,
+    "ticks": "outside",
+    "ticklen": 4,
+    "tickfont": {"size": 11},
+    "showgrid": False,
+    "zeroline": False,
+    "exponentformat": "power",
+    "hoverformat": ".5~g",
+}
+
+
+def label(text: str) -> str:
+    """Text that Plotly shows as it is. It would read tags, %{templates} and $formulas$."""
+    escaped = html.escape(text.encode(errors="replace").decode(), quote=False)
+    return escaped.replace("%", "&#37;").replace("$", "&#36;")
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def rounded(values: ArrayLike, digits: int = 4) -> Floats:
+    """Short numbers for a small page: `digits` digits of the range that the values cover."""
+    values = np.asarray(values, dtype=float)
+    finite = values[np.isfinite(values)]
+    size = (np.ptp(finite) or abs(finite[0])) if finite.size else 0.0
+    decimals = min(digits - math.floor(math.log10(size)), 20) if size else 0
+    return np.ascontiguousarray(values.round(decimals))
