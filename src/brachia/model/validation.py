@@ -8,7 +8,7 @@ from math import comb, isnan
 from typing import TYPE_CHECKING, Any
 
 from brachia.errors import InputError, unknown_name
-from brachia.model.forces import Actuator, LimitForce, PointActuator, TorqueActuator
+from brachia.model.forces import Actuator, PointActuator, TorqueActuator
 from brachia.model.frames import GROUND
 from brachia.model.functions import (
     Constant,
@@ -160,8 +160,6 @@ def _faults(part: Any) -> Iterator[str]:
             yield "a path needs at least two points"
         case Muscle() | Actuator() if part.min_control > part.max_control:
             yield "min_control is above max_control"
-        case LimitForce() if part.lower_limit > part.upper_limit:
-            yield "its lower limit is above its upper limit"
         case _:
             yield from _function_faults(part)
 

@@ -10,6 +10,7 @@ from support.specimen import specimen
 from support.tolerances import EXACT, PRINTED
 
 import brachia as br
+from brachia.engine.queries import path_lengths
 
 # OpenSim 4 refuses this file's minimum activation of zero, which we raise to its floor.
 REFUSED_BY_OPENSIM = "opensim-core/Analyze/arm26.osim"
@@ -123,3 +124,29 @@ def test_moment_arm_functions_must_be_the_slopes_of_the_length(is_slope, tmp_pat
     model.addForce(cable)
     ours = as_opensim_has_it(model, tmp_path)
     assert (len(ours.controlled), len(ours.unsupported)) == ((3, 0) if is_slope else (2, 1))
+
+
+@pytest.mark.parametrize(
+    "slide",
+    [
+        """<TransformAxis name="translation1"><Constant><value>0.3</value></Constant>
+        </TransformAxis>""",
+        """<translation1><TransformAxis><function><Constant><value>0.3</value></Constant></function>
+        </TransformAxis></translation1>""",
+    ],
+)
+def test_rarer_spellings_of_a_property_that_is_an_object(slide, tmp_path):
+    turn = """<TransformAxis name="rotation1"><coordinates>q</coordinates>
+        <LinearFunction name="function"/></TransformAxis>"""
+    custom = joint(kind="Custom", inside=f"<SpatialTransform>{turn}{slide}</SpatialTransform>")
+    file = model_file(tmp_path, ULNA + objects("Joint", custom))
+    assert br.load_model(file).joints[0].translations[0].function.value == 0.3
+    check_file(file, tmp_path)
+
+
+def test_a_spline_with_a_repeated_point(tmp_path):
+    text = old_model().replace("<x>-1 0 1</x><y>0.1 0.2 ", "<x>-1 0 0 1</x><y>0.1 0.2 0.2 ")
+    file = model_file(tmp_path, text, 30000)
+    theirs, state = opened(file)
+    (length,) = path_lengths(br.load_model(file), [0.4])
+    assert length == pytest.approx(theirs.getMuscles().get(0).getLength(state), abs=1e-7)

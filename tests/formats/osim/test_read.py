@@ -39,6 +39,13 @@ def test_components_outside_the_sets_keep_their_paths(tmp_path):
     assert model.state_names[::2] == ("/elbow/elbow_q/value", "/biceps/activation")
 
 
+def test_infinity_as_windows_wrote_it(tmp_path):
+    model = loaded(
+        tmp_path, PENDULUM + objects("Force", muscle(inside="<max_control>1.#INF00</max_control>"))
+    )
+    assert model.muscles[0].max_control == float("inf")
+
+
 def test_repeated_names_are_numbered(tmp_path):
     model = loaded(tmp_path, PENDULUM + objects("Force", muscle(), muscle(), muscle()))
     assert model.muscle_names == ("biceps", "biceps_0", "biceps_1")

@@ -18,7 +18,19 @@ from brachia.model.functions import (
     SimmSpline,
 )
 
-_X, _Y = Numbers("x", default=()), Numbers("y", default=())
+_LEAST_WIDTH = 1e-7
+
+
+def _spread(x: tuple[float, ...]) -> tuple[float, ...]:
+    """OpenSim gives the interval between two points with the same x a tiny width."""
+    spread = list(x)
+    for index in range(1, len(x)):
+        if x[index] == x[index - 1]:
+            spread[index] = spread[index - 1] + _LEAST_WIDTH
+    return tuple(spread)
+
+
+_X, _Y = Converted(Numbers("x", default=()), _spread, tuple), Numbers("y", default=())
 
 
 class _LinearRecord(Record):

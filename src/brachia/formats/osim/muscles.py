@@ -133,9 +133,9 @@ _SCHUTTE = Record(
     "Schutte1993Muscle_Deprecated",
     **_MUSCLE,
     **number_fields("time_scale", "activation1", "activation2", "damping"),
-    tendon_curve=Held("tendon_force_length_curve", FUNCTIONS, _SCHUTTE_TENDON),
-    active_curve=Held("active_force_length_curve", FUNCTIONS, _SCHUTTE_ACTIVE),
-    passive_curve=Held("passive_force_length_curve", FUNCTIONS),
+    tendon_curve=Held("tendon_force_length_curve", FUNCTIONS, _SCHUTTE_TENDON, by_name=True),
+    active_curve=Held("active_force_length_curve", FUNCTIONS, _SCHUTTE_ACTIVE, by_name=True),
+    passive_curve=Held("passive_force_length_curve", FUNCTIONS, by_name=True),
 )
 
 MUSCLES = (_THELEN, _MILLARD, _DE_GROOTE, _SCHUTTE)

@@ -14,6 +14,7 @@ from brachia.errors import InputError
 from brachia.formats.osim.document import Document
 from brachia.formats.osim.elements import (
     UnsupportedError,
+    add,
     child,
     ensure,
     members,
@@ -159,6 +160,8 @@ class Held:
     tag: str
     types: OneOf
     default: Any = None
+    by_name: bool = False
+    """Whether OpenSim writes the second form. It then also takes an object that has no name."""
 
     def read(self, element: Element, document: Document) -> Any:
         found = self._find(element)
@@ -168,13 +171,16 @@ class Held:
         remove(self._find(element))
         remove(child(element, self.tag))
         if value is not None:
-            held = etree.SubElement(ensure(element, self.tag), self.types.record(value).tag)
+            holder, name = (element, self.tag) if self.by_name else (ensure(element, self.tag), "")
+            held = add(holder, self.types.record(value).tag, name)
             self.types.write(held, value, document)
 
     def _find(self, element: Element) -> Element | None:
         if (holder := child(element, self.tag)) is not None:
             return next(iter(holder), None)
-        return next((other for other in element if other.get("name") == self.tag), None)
+        objects = [each for each in element if each.tag[0].isupper() and "Path" not in each.tag]
+        names = (self.tag, "") if self.by_name else (self.tag,)
+        return next((each for name in names for each in objects if name_of(each) == name), None)
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from brachia.formats.osim.document import Document
-from brachia.formats.osim.elements import add, ensure, members, name_of, remove
+from brachia.formats.osim.elements import ensure, members, name_of
 from brachia.formats.osim.functions import FUNCTIONS, ZERO
 from brachia.formats.osim.records import (
     FRAME_PAIR,
@@ -121,7 +121,7 @@ _AXIS = Record(
     "TransformAxis",
     coordinates=Words("coordinates"),
     axis=Numbers("axis", 3, _UNIT_AXES[0]),
-    function=Held("function", FUNCTIONS, ZERO),
+    function=Held("function", FUNCTIONS, ZERO, by_name=True),
 )
 
 
@@ -129,24 +129,22 @@ class _Axes:
     """``rotation1`` to ``rotation3``, or the translations. Those that move nothing are left out."""
 
     def __init__(self, stem: str) -> None:
-        self.names = [f"{stem}{number}" for number in (1, 2, 3)]
+        self.slots = [Held(f"{stem}{number}", OneOf(_AXIS), by_name=True) for number in (1, 2, 3)]
 
     def read(self, element: Element, document: Document) -> tuple[TransformAxis, ...]:
-        items = {name_of(item): item for item in members(element, "SpatialTransform")}
-        axes = (_AXIS.read(items[name], document) for name in self.names if name in items)
-        return tuple(axis for axis in axes if axis.coordinates or not _is_zero(axis.function))
+        axes = (slot.read(ensure(element, "SpatialTransform"), document) for slot in self.slots)
+        return tuple(axis for axis in axes if axis and _moves(axis))
 
     def write(self, element: Element, value: tuple[TransformAxis, ...], document: Document) -> None:
-        holder = ensure(element, "SpatialTransform")
-        for item in list(holder):
-            if name_of(item) in self.names:
-                remove(item)
-        for name, axis in zip(self.names, _three_axes(value), strict=True):
-            _AXIS.write(add(holder, "TransformAxis", name), axis, document)
+        for slot, axis in zip(self.slots, _three_axes(value), strict=True):
+            slot.write(ensure(element, "SpatialTransform"), axis, document)
 
 
-def _is_zero(function: Function) -> bool:
-    return _is_zero(function.function) if isinstance(function, Multiplier) else function == ZERO
+def _moves(axis: TransformAxis) -> bool:
+    function = axis.function
+    while isinstance(function, Multiplier):
+        function = function.function
+    return bool(axis.coordinates) or function != ZERO
 
 
 def _three_axes(axes: tuple[TransformAxis, ...]) -> list[TransformAxis]:
@@ -197,7 +195,7 @@ class _JointRecord(Record):
     def _add_unlisted_coordinates(self, element: Element, document: Document) -> None:
         listed = [name_of(item) for item in members(element, "coordinates")]
         if self.kind == "Custom":
-            axes = members(element, "SpatialTransform")
+            axes = element.iter("TransformAxis")
             used = dict.fromkeys(name for axis in axes for name in Words("coordinates").get(axis))
             missing = [name for name in used if name not in listed]
         else:

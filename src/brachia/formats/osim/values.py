@@ -1,5 +1,6 @@
 """Properties that hold plain values: numbers, flags and words."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from brachia.formats.osim.elements import child, ensure, remove, text_of
 from brachia.formats.xml import Element
 
 _MOST_SHOWN = 40
+_WINDOWS_INFINITY = re.compile(r"1\.#INF0*")
 _PUNCTUATION = str.maketrans("()[]~", "     ")
 
 
@@ -66,7 +68,7 @@ class Number(Value):
     expected = "a number"
 
     def parse(self, text: str) -> float:
-        return float(text)
+        return float(_WINDOWS_INFINITY.sub("inf", text))
 
     def show(self, value: float) -> str:
         return spelled([value])
