@@ -43,6 +43,8 @@ class Model:
     credits: str = ""
     disabled: tuple[Force | Constraint, ...] = ()
     """Forces and constraints that are switched off. They are only scaled and saved."""
+    ground_mesh_scale: Vec3 = field(default=(1.0, 1.0, 1.0), compare=False)
+    """As a body's `mesh_scale`, for the meshes on the ground."""
     document: bytes = field(default=b"", compare=False)
     """The XML it was read from, so that saving keeps meshes and all else Brachia does not use."""
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from brachia.errors import InputError
 from brachia.model.forces import PathSpring
-from brachia.model.frames import Frame, Marker, Vec3, vec3
+from brachia.model.frames import GROUND, Frame, Marker, Vec3, vec3
 from brachia.model.functions import Linear, multiplied
 from brachia.model.model import Model
 from brachia.model.motion_types import Motion, motion_types
@@ -57,7 +57,8 @@ def resized(model: Model, factors: Factors, scale_mass: bool = True) -> Model:
     lists = ("joints", "constraints", "forces", "wrap_objects", "markers", "disabled")
     changes: dict[str, Any] = {name: scaled(getattr(model, name)) for name in lists}
     bodies = (_body(body, factors.get(body.name, UNSCALED), scale_mass) for body in model.bodies)
-    return replace(model, bodies=tuple(bodies), **changes)
+    ground = _times(model.ground_mesh_scale, factors.get(GROUND, UNSCALED))
+    return replace(model, bodies=tuple(bodies), ground_mesh_scale=ground, **changes)
 
 
 def with_total_mass(model: Model, mass: float) -> Model:

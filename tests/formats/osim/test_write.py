@@ -62,6 +62,12 @@ def test_meshes_follow_a_scaled_body_once(tmp_path):
     assert frame.getnext().findtext("location") == "2.0 0.0 4.0"
 
 
+def test_meshes_follow_a_scaled_ground(tmp_path):
+    ground = '<Ground><attached_geometry><Mesh name="ribs"/></attached_geometry></Ground>'
+    saved(resized(loaded(tmp_path, ground + PENDULUM), {"ground": (2, 3, 4)}), tmp_path)
+    assert parse_xml(tmp_path / "saved.osim").findtext(".//Mesh/scale_factors") == "2.0 3.0 4.0"
+
+
 def test_groups_lose_the_members_that_are_removed(tmp_path):
     group = '<groups><ObjectGroup name="g"><members>a b</members></ObjectGroup></groups></ForceSet>'
     forces = objects("Force", muscle("a"), muscle("b")).replace("</ForceSet>", group)

@@ -13,7 +13,7 @@ from brachia.formats.osim.read import CATEGORIES, CREDITS, GRAVITY, Category, Co
 from brachia.formats.osim.records import LOCATION, PARENT_FRAME
 from brachia.formats.osim.values import Numbers
 from brachia.formats.xml import Element
-from brachia.model.frames import Vec3
+from brachia.model.frames import GROUND, Vec3
 from brachia.model.model import Model
 from brachia.model.motion_types import angles
 from brachia.model.paths import WrapObject
@@ -78,10 +78,11 @@ def _placed(part: Any, element: Element | None, category: Category, document: Do
 
 def _scale_scenery(model: Model, document: Document) -> None:
     """Meshes, stations and the frames that only such bystanders use follow a scaled body."""
-    factors = {body.name: body.mesh_scale for body in model.bodies if body.mesh_scale != UNSCALED}
+    factors = {GROUND: model.ground_mesh_scale} | {b.name: b.mesh_scale for b in model.bodies}
+    factors = {body: own for body, own in factors.items() if own != UNSCALED}
     if not factors:
         return
-    tags = ("Body", "PhysicalOffsetFrame")
+    tags = ("Ground", "Body", "PhysicalOffsetFrame")
     frames = {each: document.frame(each) for each in document.components() if each.tag in tags}
     for element, frame in frames.items():
         if (factor := factors.get(frame.body)) is None:
