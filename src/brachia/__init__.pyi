@@ -24,3 +24,6 @@ from .formats.osim import with_external_loads as with_external_loads
 from .formats.osim import with_force_set as with_force_set
 from .formats.osim import with_marker_set as with_marker_set
 from .model.hand import hand as hand
+from .workflow.synthetic import synthetic_recording as synthetic_recording
+from .workflow.trial import TrialResult as TrialResult
+from .workflow.trial import run_trial as run_trial

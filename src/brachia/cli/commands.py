@@ -6,11 +6,21 @@ import brachia
 
 # Name, "module:function" in this package, and its line in --help. A group of commands names an App.
 COMMANDS = [
+    ("demo", "trials:demo", "Run the whole job on a synthetic recording."),
+    ("run", "trials:run", "From a recording to the excitations that reproduce it."),
     ("convert", "recordings:convert", "Convert markers or a table to another format."),
+    ("scale", "stages:scale", "Scale a model to a subject."),
+    ("ik", "stages:ik", "Inverse kinematics: joint angles from markers."),
+    ("id", "stages:inverse_dynamics", "Inverse dynamics: joint torques from a motion."),
+    ("geometry", "stages:geometry", "Muscle lengths and moment arms along a motion."),
+    ("so", "stages:so", "Static optimization: activations, frame by frame."),
+    ("track", "stages:track", "The excitations that follow a motion."),
+    ("simulate", "stages:simulate", "The motion that excitations produce."),
 ]
 
 
-def new_app() -> App:
+def new_app(asked: str | None = None) -> App:
+    """The help of the command `asked` for is its whole docstring, in place of its line."""
     app = App(
         name="brachia",
         help="From a recorded arm movement to the muscle excitations that reproduce it.",
@@ -25,5 +35,6 @@ def new_app() -> App:
         suppress_keyboard_interrupt=False,
     )
     for place, (name, target, line) in enumerate(COMMANDS):
-        app.command(f"{__package__}.{target}", name=name, help=line, sort_key=place)
+        brief = None if name == asked else line
+        app.command(f"{__package__}.{target}", name=name, help=brief, sort_key=place)
     return app

@@ -51,7 +51,7 @@ def _run(arguments: list[str]) -> Outcome | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ResultWarning)  # shown as the outcome's problems
         try:
-            outcome: Outcome | None = new_app()(arguments)
+            outcome: Outcome | None = new_app(*arguments[:1])(arguments)
         except CycloptsError as error:
             raise InputError(str(error)) from None
     return outcome

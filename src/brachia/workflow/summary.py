@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from os import PathLike, fspath
@@ -39,24 +39,32 @@ def new_summary(
 def results_folder(folder: Source, summary: Summary) -> Iterator[Path]:
     """Give an empty folder, whose files move to `folder` with the summary, all or none.
 
-    The summary gains the list of "files". Those that the same command wrote there before, and not
-    now, are removed. The summary's inputs are never replaced or removed.
+    The summary gains the hashes of these "files". Those that the same command wrote there before,
+    and not now, are removed. The summary's inputs are never replaced or removed.
     """
     folder, earlier = Path(folder), read_summary(folder)
     inputs = [Path(each["path"]) for each in summary["inputs"].values() if "path" in each]
     with whole_folder(folder, inputs) as draft:
         yield draft
-        summary["files"] = sorted(file.name for file in draft.iterdir())
+        files = sorted(filter(Path.is_file, draft.iterdir()))
+        summary["files"] = {file.name: file_hash(file) for file in files}
         (draft / SUMMARY).write_text(to_json(summary) + "\n")
     if earlier.get("command") == summary["command"]:
-        remove_files(folder, set(earlier.get("files", ())) - set(summary["files"]), inputs)
+        stale = intact_files(folder, earlier)
+        remove_files([file for file in stale if file.name not in summary["files"]], inputs)
 
 
-def remove_files(folder: Path, names: set[str], inputs: list[Path]) -> None:
+def intact_files(folder: Path, summary: Summary) -> list[Path]:
+    """The summary's files that are still in `folder` as they were written."""
+    hashes = summary.get("files", {})
+    present = [file for file in folder.glob("*") if file.name in hashes and file.is_file()]
+    return [file for file in present if file_hash(file) == hashes[file.name]]
+
+
+def remove_files(files: Iterable[Path], inputs: Collection[Source]) -> None:
     """Remove stale results, unless they are inputs now."""
-    for file in list(folder.iterdir()):
-        is_stale = file.name in names and file.is_file()
-        if is_stale and not any(source.exists() and file.samefile(source) for source in inputs):
+    for file in files:
+        if not any(Path(source).exists() and file.samefile(source) for source in inputs):
             file.unlink()
 
 

@@ -38,6 +38,14 @@ def with_external_loads(model: Model, path: str | PathLike[str]) -> Model:
         return model.with_forces(loads)
 
 
+def data_files(path: str | PathLike[str]) -> list[Path]:
+    """The tables that an ``<ExternalLoads>`` file takes its loads from."""
+    holder = read_object(path, "ExternalLoads")
+    with naming(path):
+        applied = filter(Flag("appliesForce", True).get, members(holder, "objects"))
+        return sorted({named_file(_data_file(holder, each), Path(path).parent) for each in applied})
+
+
 def _given(element: Element, tag: str) -> str:
     return "" if (text := text_of(element, tag)) in _UNASSIGNED else text
 

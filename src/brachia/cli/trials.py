@@ -1,0 +1,50 @@
+"""The whole job: ``run`` and ``demo``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+import brachia as br
+from brachia.cli import Outcome, options
+from brachia.cli.options import ModelName, OutputFolder, Trial, chosen
+from brachia.cli.words import told
+
+
+def run(
+    model: ModelName,
+    trial: Trial,
+    /,
+    *,
+    output: OutputFolder,
+    time: options.TimeRange | None = None,
+    lowpass: options.Filter | None = None,
+    angles: options.Angles | None = None,
+    recording: options.Recording | None = None,
+    fit: options.Fit | None = None,
+    static: options.Static | None = None,
+    sizes: options.Sizes | None = None,
+    effort: options.Effort | None = None,
+    loads: options.Loads | None = None,
+    changes: options.Changes | None = None,
+) -> Outcome:
+    """Scale, fit the markers, find the torques, track the motion and replay the excitations.
+
+    Writes motion.mot, torques.sto, excitations.sto, states.sto and summary.json, and model.osim if
+    the model was scaled or changed.
+    """
+    settings = chosen(time, lowpass, angles, recording, fit, static, sizes, effort, loads, changes)
+    return told(br.run_trial(model, trial, output, **settings).summary, output)
+
+
+def demo(
+    *,
+    output: OutputFolder = Path("brachia-demo"),
+    seed: Annotated[
+        int, Parameter(validator=validators.Number(gte=0), help="Varies the movement and noise.")
+    ] = 0,
+) -> Outcome:
+    """Run the whole job on a synthetic recording of the built-in arm."""
+    from brachia.workflow.demo import run_demo
+
+    return told(run_demo(output, seed).summary, output)

@@ -1,0 +1,60 @@
+"""What each stage found, as it stands in a summary. A name ends in its unit, unless that is SI."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from brachia.signals.table import Table
+from brachia.workflow.summary import Summary
+
+if TYPE_CHECKING:
+    from brachia.analysis.ik import InverseKinematics
+    from brachia.analysis.reserves import Shortfall
+    from brachia.analysis.scale import Scaling
+    from brachia.model import Model
+
+
+def extent(time: np.ndarray) -> Summary:
+    return {"frames": len(time), "start": time[0], "end": time[-1]}
+
+
+def of_scaling(scaling: "Scaling") -> Summary:
+    measured = [
+        {"pairs": each.pairs, "bodies": [body for body, _ in each.bodies]}
+        for each in scaling.measurements
+    ]
+    return {
+        "factors": scaling.factors,
+        "measurements": measured,
+        "mass": sum(body.mass for body in scaling.model.bodies),
+        "jumps": scaling.jumps,
+    }
+
+
+def of_fit(fit: "InverseKinematics") -> Summary:
+    error = {"rms_mm": 1000 * fit.rms_error, "max_mm": 1000 * fit.max_error}
+    return extent(fit.motion.time) | {
+        "marker_error": error | {"worst": fit.worst_marker},
+        "placement": fit.placement,
+        "filled_gaps": len(fit.filled),
+        "undetermined": fit.undetermined,
+    }
+
+
+def of_shortfall(result: "Shortfall") -> Summary:
+    return {"reserves": result.reserves, "residuals": result.residuals}
+
+
+def of_errors(model: "Model", errors: Table) -> Summary:
+    """Of a table with a column a coordinate: the angles in degrees, and any others in mm."""
+    is_angle, found = np.array([each.is_angle for each in model.coordinates]), {}
+    for unit, factor, columns in (("deg", 180 / np.pi, is_angle), ("mm", 1000, ~is_angle)):
+        if columns.any():
+            sizes = factor * np.abs(errors.values[:, columns])
+            found |= {f"rms_{unit}": np.sqrt(np.mean(sizes**2)), f"max_{unit}": sizes.max()}
+    return found
+
+
+def peaks(table: Table) -> dict[str, float]:
+    """The largest magnitude in each column."""
+    return dict(zip(table.names, np.fmax.reduce(np.abs(table.values)).tolist(), strict=True))

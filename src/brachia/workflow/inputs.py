@@ -1,0 +1,49 @@
+"""Opens a job's recordings as its settings say."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from brachia.errors import InputError
+from brachia.formats.recordings import read_markers, read_table
+from brachia.signals.markers import Markers
+from brachia.signals.table import Table
+from brachia.workflow.settings import Settings
+from brachia.workflow.summary import Source
+
+
+def open_markers(source: Source | Markers, settings: Settings) -> Markers:
+    """A file that states no unit is left for the model's size to tell."""
+    if isinstance(source, Markers):
+        return source
+    return read_markers(source, settings.units, require_units=False)
+
+
+def open_table(source: Source, settings: Settings) -> Table:
+    table = read_table(source)
+    if settings.angles is None:
+        return table
+    return replace(table, in_degrees=settings.angles == "degrees")
+
+
+def open_recording(source: Source, settings: Settings) -> Markers | Table:
+    """Markers or a table, whichever the file holds."""
+    suffix = Path(source).suffix.lower()
+    if suffix in (".trc", ".c3d"):
+        return open_markers(source, settings)
+    if suffix in (".mot", ".sto", ".xml"):
+        return open_table(source, settings)
+    try:
+        return open_markers(source, settings)
+    except InputError:
+        return open_table(source, settings)
+
+
+def input_files(settings: Settings, **given: Source | None) -> dict[str, Source]:
+    """By role: those `given`, those in the settings, and the tables that the loads name."""
+    files = {role: source for role, source in given.items() if source} | settings.files
+    if settings.external_loads:
+        from brachia.formats.osim.loads import data_files
+
+        tables = data_files(settings.external_loads)
+        files |= {f"external_loads_data_{n}": file for n, file in enumerate(tables, 1)}
+    return files

@@ -1,0 +1,94 @@
+"""From a model's file to the model of one subject: added sets, scaling and what-if changes."""
+
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from brachia.analysis.markers.preparation import other_sides
+from brachia.analysis.scale import Scaling, scale
+from brachia.errors import InputError
+from brachia.formats import osim
+from brachia.model import Model
+from brachia.workflow.inputs import open_markers
+from brachia.workflow.settings import Settings
+from brachia.workflow.summary import Source
+
+_PLAUSIBLE_MASS_RATIO = 3.0
+
+
+@dataclass(frozen=True)
+class Subject:
+    model: Model
+    """Without external loads, which belong to a trial."""
+    scaling: Scaling | None
+    is_changed: bool
+    """Whether the model differs from the one given."""
+    source: Source | None
+    """The file or built-in name that it came from."""
+
+    def loaded(self, settings: Settings) -> Model:
+        """The model, with the settings' external loads."""
+        if settings.external_loads is None:
+            return self.model
+        return osim.with_external_loads(self.model, settings.external_loads)
+
+
+def prepare_subject(source: Source | Model, settings: Settings) -> Subject:
+    """Marker and force sets are scaled with the model. What-if changes come after scaling."""
+    model = given = source if isinstance(source, Model) else osim.load_model(source)
+    if settings.marker_set:
+        model = osim.with_marker_set(model, settings.marker_set)
+    if settings.force_set:
+        model = osim.with_force_set(model, settings.force_set)
+    scaling = _scaled(model, settings)
+    model = _changed(scaling.model if scaling else model, settings)
+    return Subject(model, scaling, model is not given, None if source is given else source)
+
+
+def _scaled(model: Model, settings: Settings) -> Scaling | None:
+    if settings.pairs and settings.measurements:
+        raise InputError("give the pairs of markers or a file of measurements, not both")
+    pairs = osim.read_measurements(settings.measurements) if settings.measurements else None
+    factors = osim.read_scale_factors(settings.scale_set) if settings.scale_set else {}
+    wanted = (settings.static, settings.pairs, pairs, settings.factors, factors)
+    if not any(wanted) and settings.mass is None:
+        return None
+    static = open_markers(settings.static, settings) if settings.static else None
+    rename = settings.rename
+    if static and settings.side == "left":
+        rename = {**other_sides(static.names, model.marker_names, rename), **rename}
+    scaling = scale(
+        model,
+        static,
+        pairs=cast(Any, settings.pairs) or pairs,
+        factors={**factors, **settings.factors},
+        factors_first=settings.factors_first,
+        mass=settings.mass,
+        preserve_mass_distribution=settings.preserve_mass_distribution,
+        start=settings.static_start,
+        end=settings.static_end,
+        rename=rename,
+    )
+    read = [f"{static.label}: {note}" for note in static.notes] if static else []
+    return replace(scaling, notes=(*read, *scaling.notes, *_doubts_on_mass(model, settings.mass)))
+
+
+def _doubts_on_mass(model: Model, mass: float | None) -> list[str]:
+    own = sum(body.mass for body in model.bodies)
+    if mass is None or mass < _PLAUSIBLE_MASS_RATIO * own:
+        return []
+    return [
+        f"the model weighed {own:.3g} kg and now weighs {mass:g}; the mass to give is that of the "
+        "bodies in the model, which for an arm is not the whole subject's"
+    ]
+
+
+def _changed(model: Model, settings: Settings) -> Model:
+    for muscle, factor in settings.strength.items():
+        model = model.with_strength(muscle, factor)
+    for muscle, change in settings.tendon_change.items():
+        model = model.with_tendon_length(muscle, change=change)
+    for name in settings.unlock:
+        model = model.with_unlocked(name)
+    for name in settings.lock:
+        model = model.with_locked(name)
+    return model if settings.hand_mass is None else model.with_hand_mass(settings.hand_mass)
