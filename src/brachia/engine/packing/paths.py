@@ -47,8 +47,11 @@ class _Run(NamedTuple):
     wraps: tuple[Wrap, ...]
 
 
-def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path]) -> Paths:
-    """Call it before ``builder.finish()``, since moving points add variables."""
+def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path], *, whole: bool = False) -> Paths:
+    """Call it before ``builder.finish()``, since moving points add variables.
+
+    With `whole`, which is slower, each path of points is one stretch with all its active wraps.
+    """
     packer = _Packer(builder)
     fixed_length, formulas = np.zeros(len(paths)), []
     users: dict[_Run, list[int]] = defaultdict(list)
@@ -56,8 +59,8 @@ def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path]) -> Paths:
         if isinstance(path, FunctionPath):
             formulas.append(Formula(path=index, terms=packer.terms(path)))
             continue
-        for run in _cut(packer.run(path)):
-            if _is_rigid(run.points) and not run.wraps:
+        for run in [packer.run(path)] if whole else _cut(packer.run(path)):
+            if _is_rigid(run.points) and not (run.wraps or whole):
                 fixed_length[index] += dist(*(point.station.location for point in run.points))
             else:
                 users[run].append(index)

@@ -11,7 +11,7 @@ from brachia.engine.paths.contact import (
     pierces_ball,
     round_circle,
 )
-from brachia.engine.vectors import Vec3, dot
+from brachia.engine.vectors import Vec3, dot, unit
 
 
 @kernel
@@ -60,13 +60,26 @@ def helix(radius: float, sense: float, start: Vec3, end: Vec3) -> Contact:
 
 
 @kernel
+def _is_beyond(half_length: float, way: Contact, start: Vec3, end: Vec3) -> bool:
+    """Whether a path would both land and leave beyond the cylinder's ends.
+
+    So that it slips off where OpenSim's does, this is judged in the plane that holds the two
+    points and crosses the axis at right angles, midway between their bearings.
+    """
+    across = unit(Vec3(start.x, start.y, 0.0)) - unit(Vec3(end.x, end.y, 0.0))
+    rise, width = end.z - start.z, dot(across, end - start)
+    lands = start.z + rise * max(dot(across, way.entry - start) / width, 0.0)
+    leaves = end.z - rise * max(dot(across, end - way.exit) / width, 0.0)
+    return min(abs(lands), abs(leaves)) > half_length
+
+
+@kernel
 def wrap_cylinder(radius: float, half_length: float, side: Vec3, start: Vec3, end: Vec3) -> Contact:
-    """A path slips off when it would both land and leave beyond the cylinder's ends."""
     sense = sense_of_wrap(radius, side, start, end)
     if sense == 0.0:
         return NO_CONTACT
     way = helix(radius, sense, start, end)
-    if min(abs(way.entry.z), abs(way.exit.z)) > half_length:
+    if _is_beyond(half_length, way, start, end):
         return NO_CONTACT
     if max(dot(start, side), dot(end, side)) < 0.0:
         return Contact(OPTIONAL, way.entry, way.exit, way.arc)

@@ -12,7 +12,7 @@ K = det A / (y·Ay)². That gives Newton's method its derivative.
 from math import atan2, cos, inf, nan, pi, sin, sqrt
 
 from brachia.engine.jit import Linear, kernel
-from brachia.engine.paths.contact import BLOCKED, Contact, normal_to, round_circle, times
+from brachia.engine.paths.contact import BLOCKED, CLEAR, Contact, normal_to, round_circle, times
 from brachia.engine.vectors import ZERO, Vec3, cross, dot, norm, unit
 
 _STEP = 0.25  # radians of the fastest oscillation in the geodesic equation
@@ -78,8 +78,8 @@ def _section(radii: Vec3, p: Vec3, q: Vec3, towards: Vec3) -> Contact:
 def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: Contact, downhill: float) -> Contact:
     """Slide the entry along the horizon of `p`, and change the arc, until the path meets `q`.
 
-    `downhill` is 1 to seek a geodesic that is shorter than its neighbours, and -1 for one that is
-    not. The result's `arc` is the whole length, and its points are on the unit sphere.
+    `downhill` is 1 to seek a geodesic that is shorter than its neighbours, -1 for one that is not,
+    and 0 for the nearest. Points are on the unit sphere; the result's `arc` is the whole length.
     """
     volume, distance = radii.x * radii.y * radii.z, norm(p)
     up, dip = p / distance, 1.0 / distance
@@ -111,14 +111,14 @@ def _shoot(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, guess: Contact, downhill: flo
         focus = y.spread + ahead * v.spread
         width = volume * sqrt(invariant)  # true width for a unit of scaled width
         gearing = distance * pace / width  # turn of the bearing for a unit turn of the heading
-        turn = downhill * left / abs(focus) * gearing
+        turn = gearing * (downhill * left / abs(focus) if downhill else left / focus)
         if turn * last_turn < 0.0:
             limit = min(limit, 0.7 * abs(last_turn) + _TOLERANCE)
         turn = last_turn = max(-limit, min(limit, turn))
         bearing = unit(bearing + cross(up, bearing) * turn)
         shift = cross(y.point, v.point) * (y.spread * turn / (gearing * width * speed))
         miss = max(abs(turn), abs(shortfall), abs(turn / gearing))
-        if max(miss * miss, dot(shift, shift)) < _TOLERANCE**2 and focus * downhill > 0.0:
+        if max(miss * miss, dot(shift, shift)) < _TOLERANCE**2 and focus * downhill >= 0.0:
             second_order = left * left * v.spread / focus - speed * speed * slant * above * slide
             return Contact(
                 BLOCKED,
@@ -148,26 +148,30 @@ def _pull_taut(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, rival: Con
 
 
 @kernel
-def _bring_round(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, side: Vec3) -> Contact:
-    """The path wants to go `towards` the wrong side, so it is laid on the mirror image of that.
+def _keep_to_side(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, side: Vec3) -> Contact:
+    """The shortest path that is pressed towards `side`, where one will stay there.
 
-    If the image is across the line and the path slips back from there, it takes the geodesic that
-    goes the long way round, as on a sphere.
+    If none will, a path that is only a little off stays where it slips to. One that is nearly
+    opposite takes the geodesic that goes the long way round, as on a sphere.
     """
-    mirrored = towards - side * (2.0 * dot(towards, side))
-    way = _pull_taut(radii, a, p, q, mirrored, _UNSOLVED)
-    wrong = cross(cross(q - p, towards), q - p)
-    if dot(mirrored, wrong) < 0.0 and (way.arc == inf or dot(way.entry - p, wrong) > 0.0):
+    mirrored = towards - side * (2.0 * min(dot(towards, side), 0.0))
+    slipped = _UNSOLVED
+    for attempt in range(2):
+        way = _pull_taut(radii, a, p, q, side if attempt else mirrored, _UNSOLVED)
+        bend = unit(times(radii, way.entry - p)) - unit(times(radii, q - way.exit))
+        if way.arc < inf and dot(bend, side) >= 0.0:
+            return way
+        if way.arc < slipped.arc:
+            slipped = way
+    if dot(cross(q - p, mirrored), cross(q - p, towards)) < 0.0:
         far = _shoot(radii, a, p, q, _section(radii, p, q, -towards), -1.0)
         if far.arc < inf:
             return far
-    return way
+    return slipped
 
 
 @kernel
-def wrap_ellipsoid(radii: Vec3, shrink: Vec3, side: Vec3, start: Vec3, end: Vec3) -> Contact:
-    """For a line that pierces it."""
-    p, q, a = times(start, shrink), times(end, shrink), times(shrink, shrink)
+def _search(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, side: Vec3) -> Contact:
     chord = q - p
     sideways = normal_to(chord, p)
     outward = unit(cross(sideways, chord))
@@ -175,16 +179,31 @@ def wrap_ellipsoid(radii: Vec3, shrink: Vec3, side: Vec3, start: Vec3, end: Vec3
     # A geodesic bends along the surface's normal, so the best plane holds the normal at the apex.
     towards = times(a, outward)
     towards = times(a, outward * depth + towards * ((1.0 - depth) * 0.5 / dot(towards, outward)))
-    if dot(towards, side) < 0.0:
-        best = _bring_round(radii, a, p, q, towards, side)
+    if dot(side, side) > 0.0:
+        best = _keep_to_side(radii, a, p, q, towards, side)
     else:
         best = _pull_taut(radii, a, p, q, towards, _UNSOLVED)
-        if depth < _DEEP and dot(side, side) == 0.0:
+        if depth < _DEEP:
             best = _pull_taut(radii, a, p, q, -towards, best)
     if best.arc == inf:
         for section in range(_SECTIONS):
             angle = 2.0 * pi * section / _SECTIONS
             best = _pull_taut(radii, a, p, q, outward * cos(angle) + sideways * sin(angle), best)
+    return best
+
+
+@kernel
+def wrap_ellipsoid(
+    radii: Vec3, shrink: Vec3, side: Vec3, start: Vec3, end: Vec3, hint: Contact
+) -> Contact:
+    """For a line that pierces it. A `hint` that is not clear is the contact of a line close by."""
+    p, q, a = times(start, shrink), times(end, shrink), times(shrink, shrink)
+    best = _UNSOLVED
+    if hint.kind != CLEAR:
+        guess = Contact(BLOCKED, times(hint.entry, shrink), ZERO, hint.arc)
+        best = _shoot(radii, a, p, q, guess, 0.0)
+    if best.arc == inf:
+        best = _search(radii, a, p, q, side)
     entry, leave = times(radii, best.entry), times(radii, best.exit)
     arc = best.arc - norm(entry - start) - norm(end - leave)
     return Contact(BLOCKED, entry, leave, arc if arc < inf else nan)

@@ -97,9 +97,11 @@ class Aim(NamedTuple):
     """Where the neighbour was at the time."""
     error: Vec3
     """`seen`, less the target before."""
+    moved: float
+    """From the target before to this one."""
 
 
-UNAIMED = Aim(NOWHERE, ZERO, ZERO, ZERO)
+UNAIMED = Aim(NOWHERE, ZERO, ZERO, ZERO, 0.0)
 
 
 class Knot(Struct):

@@ -6,7 +6,7 @@ unit tension in each straight line, as if the contacts were fixed to their links
 
 from collections.abc import Sequence
 
-from brachia.engine.jit import Vector, kernel
+from brachia.engine.jit import Vector, kernel, shared_kernel
 from brachia.engine.kinematics import transmit
 from brachia.engine.paths.formulas import measure_formula
 from brachia.engine.paths.layout import NOWHERE, Knot, PathGeometry, Paths, Point, Stretch
@@ -19,13 +19,18 @@ from brachia.engine.vectors import Vec3, apply, dot, norm, to_outer
 
 
 @kernel
+def is_present(kin: Kinematics, point: Point) -> bool:
+    gate = value_of(kin, point.gate)
+    return not (gate < point.low or gate > point.high)
+
+
+@kernel
 def _string_points(kin: Kinematics, stretch: Stretch, knots: Sequence[Knot]) -> int:
     """Link up the points that are part of the path at this pose, and return the first."""
     head = NOWHERE
     for index in range(len(stretch.points) - 1, -1, -1):
         point, knot = stretch.points[index], knots[index]
-        gate = value_of(kin, point.gate)
-        if gate < point.low or gate > point.high:
+        if not is_present(kin, point):
             continue
         link, location = point.station.link, point.station.location
         for drift in point.drifts:
@@ -72,7 +77,7 @@ def _add_lines(
         index = knot.next
 
 
-@kernel
+@shared_kernel
 def measure_paths(
     skeleton: Skeleton, kin: Kinematics, paths: Paths, geometry: PathGeometry
 ) -> None:

@@ -16,7 +16,7 @@ from brachia.engine.vectors import ZERO, Mat3, Pose, Vec3, cross, dot, norm, to_
 _INWARD = Vec3(1.0, 0.0, 0.0)
 _AXIS = Vec3(0.0, 0.0, 1.0)
 _MAX_TURN = 0.3  # radians in one step
-_TOLERANCE = 1e-7  # radians
+_TOLERANCE = 1e-6  # radians
 
 
 class _Hold(NamedTuple):
@@ -44,7 +44,10 @@ def _nearest(ring: float, start: Vec3, end: Vec3) -> tuple[Vec3, float]:
     chord, point = end - start, start
     for _ in range(16):
         share = dot(_azimuth(point) * ring - start, chord) / dot(chord, chord)
-        point = start + chord * max(0.0, min(1.0, share))
+        step = start + chord * max(0.0, min(1.0, share)) - point
+        point += step
+        if dot(step, step) < 1e-5 * ring * ring:
+            break
     azimuth = _azimuth(point)
     return azimuth, norm(point - azimuth * ring)
 

@@ -6,7 +6,7 @@ Each obstacle in turn wraps one straight line of the path as it then stands, unt
 from collections.abc import Sequence
 from math import inf, nan
 
-from brachia.engine.jit import kernel
+from brachia.engine.jit import inline_kernel, kernel
 from brachia.engine.kinematics import pose_of
 from brachia.engine.paths.contact import (
     BLOCKED,
@@ -36,17 +36,34 @@ from brachia.engine.paths.torus import wrap_torus
 from brachia.engine.skeleton import Kinematics
 from brachia.engine.vectors import ZERO, Pose, Vec3, dot, norm, to_inner, to_outer
 
-_SETTLED = 5e-8  # metres that a neighbour may be from where a contact took it to be
+# How far a neighbour may be from where a contact took it to be: the sum in squares of these.
+_SETTLED_ANGLE, _SETTLED_DISTANCE = 3e-6, 2e-8  # radians, metres
+_NUDGE = 0.1  # of an obstacle's radius; after a smaller move, its contact is a good first guess
+
 _OPEN_SWEEPS = 8  # after these an obstacle can only let go, so that two cannot take turns for ever
 _PATIENCE = 40  # two that are still unsettled overlap and pinch the path, so the later one lets go
 _MAX_SWEEPS = 50
 
 
-@kernel
+@inline_kernel
+def _touch(obstacle: Obstacle, start: Vec3, end: Vec3, hint: Contact) -> Contact:
+    shrink, radii, side = obstacle.shrink, obstacle.radii, obstacle.side
+    if not (obstacle.tethers or pierces_ball(times(start, shrink), times(end, shrink))):
+        return NO_CONTACT
+    if obstacle.shape == CYLINDER:
+        return wrap_cylinder(radii.x, radii.z, side, start, end)
+    if obstacle.shape == ELLIPSOID:
+        return wrap_ellipsoid(radii, shrink, side, start, end, hint)
+    if obstacle.shape == SPHERE:
+        return wrap_sphere(radii.x, side, start, end)
+    return wrap_torus(radii.x, radii.y, start, end)
+
+
+@inline_kernel
 def _choose_line(
     obstacle: Obstacle, pose: Pose, segments: int, knots: Sequence[Knot], head: int, own: Knot
 ) -> tuple[int, Contact]:
-    """The knot after which the obstacle wraps, and how."""
+    """The knot after which the obstacle wraps, and how. Its `own` knot is not in the list."""
     chosen, best, least = NOWHERE, NO_CONTACT, inf
     following = head
     while knots[following].next != NOWHERE:
@@ -54,21 +71,13 @@ def _choose_line(
         following = knot.next
         if knot.segments & ~segments:
             continue
-        start, end = knot.exit, knots[following].entry
+        start, end, hint = knot.exit, knots[following].entry, NO_CONTACT
         if index == own.behind.knot:
             start, end = own.behind.target, own.ahead.target
+            if own.behind.moved + own.ahead.moved < _NUDGE * obstacle.radii.x:
+                hint = Contact(BLOCKED, to_inner(pose, own.entry), ZERO, own.arc)
         start, end = to_inner(pose, start), to_inner(pose, end)
-        shrink, radii, side = obstacle.shrink, obstacle.radii, obstacle.side
-        if not (obstacle.tethers or pierces_ball(times(start, shrink), times(end, shrink))):
-            continue
-        if obstacle.shape == CYLINDER:
-            contact = wrap_cylinder(radii.x, radii.z, side, start, end)
-        elif obstacle.shape == ELLIPSOID:
-            contact = wrap_ellipsoid(radii, shrink, side, start, end)
-        elif obstacle.shape == SPHERE:
-            contact = wrap_sphere(radii.x, side, start, end)
-        else:
-            contact = wrap_torus(radii.x, radii.y, start, end)
+        contact = _touch(obstacle, start, end, hint)
         if contact.kind == BLOCKED:
             return index, contact
         if contact.kind == THREADED:
@@ -84,20 +93,47 @@ def _choose_line(
 @kernel
 def _take_aim(aim: Aim, knot: int, seen: Vec3, leads: bool) -> Aim:
     """Close neighbours settle slowly, so the one that `leads` extrapolates by the secant rule."""
-    if knot != aim.knot:
-        return Aim(knot, seen, seen, ZERO)
-    error = seen - aim.target
+    error, target = seen - aim.target, seen
     change = error - aim.error
-    if not leads or dot(aim.error, aim.error) == 0.0 or dot(change, change) == 0.0:
-        return Aim(knot, seen, seen, error)
-    weight = max(-30.0, min(0.5, dot(error, change) / dot(change, change)))
-    return Aim(knot, seen - (seen - aim.seen) * weight, seen, error)
+    if knot != aim.knot:
+        return Aim(knot, seen, seen, ZERO, norm(error))
+    if leads and dot(aim.error, aim.error) > 0.0 and dot(change, change) > 0.0:
+        weight = max(-30.0, min(0.5, dot(error, change) / dot(change, change)))
+        target -= (seen - aim.seen) * weight
+    return Aim(knot, target, seen, error, norm(target - aim.target))
 
 
 @kernel
-def _is_settled(aim: Aim, knot: int, seen: Vec3) -> bool:
-    error = seen - aim.target
-    return knot == aim.knot and dot(error, error) < _SETTLED * _SETTLED
+def _is_settled(aim: Aim, knot: int, seen: Vec3, viewpoint: Vec3) -> bool:
+    error, line = seen - aim.target, seen - viewpoint
+    allowed = _SETTLED_ANGLE**2 * dot(line, line) + _SETTLED_DISTANCE**2
+    return knot == aim.knot and not dot(error, error) > allowed
+
+
+@inline_kernel
+def _lift_if_unsettled(knots: Sequence[Knot], index: int) -> bool:
+    """Take a contact out of the list if its neighbours have moved, and aim it at them afresh."""
+    knot = knots[index]
+    before, after = knots[knot.previous], knots[knot.next]
+    if _is_settled(knot.behind, knot.previous, before.exit, knot.entry) and _is_settled(
+        knot.ahead, knot.next, after.entry, knot.exit
+    ):
+        return False
+    knot.behind = _take_aim(knot.behind, knot.previous, before.exit, knot.previous > index)
+    knot.ahead = _take_aim(knot.ahead, knot.next, after.entry, knot.next > index)
+    before.next, after.previous, knot.previous = knot.next, knot.previous, NOWHERE
+    return True
+
+
+@inline_kernel
+def _insert(knots: Sequence[Knot], index: int, previous: int) -> None:
+    knot, before = knots[index], knots[previous]
+    after = knots[before.next]
+    if previous != knot.behind.knot:
+        knot.behind = Aim(previous, before.exit, before.exit, ZERO, 0.0)
+        knot.ahead = Aim(before.next, after.entry, after.entry, ZERO, 0.0)
+    knot.previous, knot.next, knot.segments = previous, before.next, before.segments
+    before.next = after.previous = index
 
 
 @kernel
@@ -115,38 +151,21 @@ def wrap_stretch(
                 return
             quiet += 1
             wrap, knot = stretch.wraps[index - first], knots[index]
-            if knot.previous != NOWHERE:
-                before, after = knots[knot.previous], knots[knot.next]
-                if _is_settled(knot.behind, knot.previous, before.exit) and _is_settled(
-                    knot.ahead, knot.next, after.entry
-                ):
-                    continue
-                knot.behind = _take_aim(
-                    knot.behind, knot.previous, before.exit, knot.previous > index
-                )
-                knot.ahead = _take_aim(knot.ahead, knot.next, after.entry, knot.next > index)
-                before.next, after.previous, knot.previous = knot.next, knot.previous, NOWHERE
-                quiet = 1
-                if sweep >= _PATIENCE and (
-                    first <= knot.behind.knot < index or first <= knot.next < index
-                ):
-                    continue
-            elif sweep < _OPEN_SWEEPS:
+            if knot.previous == NOWHERE and sweep < _OPEN_SWEEPS:
                 knot.behind = UNAIMED
+            elif knot.previous != NOWHERE and _lift_if_unsettled(knots, index):
+                quiet = 1
+                is_later = first <= knot.behind.knot < index or first <= knot.ahead.knot < index
+                if sweep >= _PATIENCE and is_later:
+                    continue
             else:
                 continue
             obstacle = paths.obstacles[wrap.obstacle]
             pose = pose_of(kin, obstacle.mount)
             line, contact = _choose_line(obstacle, pose, wrap.segments, knots, head, knot)
-            if line == NOWHERE or (sweep >= _OPEN_SWEEPS and line != knot.behind.knot):
-                continue
-            before, after = knots[line], knots[knots[line].next]
-            if line != knot.behind.knot:
-                knot.behind = Aim(line, before.exit, before.exit, ZERO)
-                knot.ahead = Aim(before.next, after.entry, after.entry, ZERO)
-            knot.link, knot.segments, knot.arc = obstacle.mount.link, before.segments, contact.arc
-            knot.entry, knot.exit = to_outer(pose, contact.entry), to_outer(pose, contact.exit)
-            knot.previous, knot.next = line, before.next
-            before.next = after.previous = index
-            quiet = 1
+            if line != NOWHERE and (sweep < _OPEN_SWEEPS or line == knot.behind.knot):
+                knot.entry, knot.exit = to_outer(pose, contact.entry), to_outer(pose, contact.exit)
+                knot.link, knot.arc = obstacle.mount.link, contact.arc
+                _insert(knots, index, line)
+                quiet = 1
     knots[head].arc = nan

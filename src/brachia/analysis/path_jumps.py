@@ -1,0 +1,127 @@
+"""Finds where a model's path lengths jump, and why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brachia.analysis.path_routes import Route, path_routes
+from brachia.arrays import Floats
+from brachia.engine.packing.skeleton import SkeletonBuilder, new_closure, new_kinematics
+from brachia.engine.paths.layout import NOWHERE
+from brachia.engine.poses import assemble_poses
+from brachia.engine.queries import default_pose
+from brachia.engine.skeleton import Skeleton
+from brachia.model import Model
+from brachia.model.paths import WrapObject
+
+_SAMPLES = 100  # over a coordinate's range
+_HALVINGS = 24
+_TOUCHING = 1e-4  # m
+
+
+@dataclass(frozen=True)
+class PathJump:
+    path: str
+    coordinate: str
+    value: float
+    """Of the coordinate."""
+    size: float
+    """How much longer the path is just above that value than just below (m)."""
+    cause: str
+
+
+def path_jumps(model: Model, *, smallest: float = 1e-3) -> list[PathJump]:
+    """Move each free coordinate over its range, up to a whole turn, from the default pose.
+
+    Closed loops stay closed. Of two jumps within a hundredth of the range, one may be missed.
+    """
+    skeleton = SkeletonBuilder(model).finish()
+    return [
+        jump
+        for index in skeleton.free
+        for jump in _jumps_along(model, index, _sweep(model, skeleton, index), smallest)
+    ]
+
+
+def _sweep(model: Model, skeleton: Skeleton, index: int) -> Floats:
+    """Poses along one coordinate, without those at which the loops cannot close."""
+    coordinate = model.coordinates[index]
+    reach = coordinate.default_value + np.array([-np.pi, np.pi])
+    q = np.tile(default_pose(model), (_SAMPLES + 1, 1))
+    q[:, index] = np.linspace(*np.clip(coordinate.range, *reach), _SAMPLES + 1)
+    assemble_poses(skeleton, new_kinematics(skeleton), new_closure(skeleton), np.zeros(len(q)), q)
+    return q[~np.isnan(q).any(axis=1)]
+
+
+def _jumps_along(model: Model, index: int, q: Floats, smallest: float) -> list[PathJump]:
+    if len(q) < 2 or not (routes := path_routes(model, q)):
+        return []
+    names = list(routes)
+    changes = np.diff([route.length for route in routes.values()])
+    trend = np.median(
+        np.lib.stride_tricks.sliding_window_view(
+            np.pad(changes, ((0, 0), (2, 2)), "reflect"), 5, 1
+        ),
+        axis=-1,
+    )
+    paths, cells = np.nonzero(abs(changes - trend) > smallest / 2)
+    if not len(paths):
+        return []
+    suspects = [names[path] for path in paths]
+    below, above = _close_in(model, suspects, q[cells], q[cells + 1], trend[paths, cells])
+    before, after = path_routes(model, below), path_routes(model, above)
+    return [
+        PathJump(
+            name,
+            model.coordinate_names[index],
+            float(above[i, index]),
+            size,
+            _cause(before[name], after[name], i),
+        )
+        for i, name in enumerate(suspects)
+        if abs(size := float(after[name].length[i] - before[name].length[i])) >= smallest
+    ]
+
+
+def _close_in(
+    model: Model, names: list[str], below: Floats, above: Floats, trend: Floats
+) -> tuple[Floats, Floats]:
+    """Bisect, keeping the half in which each path's length strays most from its trend."""
+
+    def lengths(q: Floats) -> Floats:
+        routes = path_routes(model, q)
+        return np.array([routes[name].length[i] for i, name in enumerate(names)])
+
+    low, high = lengths(below), lengths(above)
+    for _ in range(_HALVINGS):
+        middle, trend = (below + above) / 2, trend / 2
+        length = lengths(middle)
+        first = abs(length - low - trend) > abs(high - length - trend)
+        above, high = np.where(first[:, None], middle, above), np.where(first, length, high)
+        below, low = np.where(first[:, None], below, middle), np.where(first, low, length)
+    return below, above
+
+
+def _cause(before: Route, after: Route, pose: int) -> str:
+    first, second = (
+        [int(p) for p in route.part[pose] if p != NOWHERE] for route in (before, after)
+    )
+    for part in sorted(set(first) ^ set(second)):
+        name = before.parts[part].name
+        if not isinstance(before.parts[part], WrapObject):
+            return f"conditional point {name} switches {'on' if part in second else 'off'}"
+        route, stop = (before, first.index(part)) if part in first else (after, second.index(part))
+        lines = route.entry[pose, stop : stop + 2] - route.exit[pose, stop - 1 : stop + 1]
+        for line, neighbour in zip(lines, route.part[pose, [stop - 1, stop + 1]], strict=True):
+            if np.linalg.norm(line) < _TOUCHING:
+                other = route.parts[neighbour]
+                what = "its contact with" if isinstance(other, WrapObject) else "point"
+                return f"{what} {other.name} goes inside {name}"
+        return f"it slips off {name}"
+    moves = {
+        part: np.linalg.norm(before.entry[pose, stop] - after.entry[pose, second.index(part)])
+        + abs(before.arc[pose, stop] - after.arc[pose, second.index(part)])
+        for stop, part in enumerate(first)
+    }
+    name = before.parts[max(moves, key=lambda part: moves[part])].name
+    return f"it changes sides on {name}" if first == second else f"another segment wraps {name}"
