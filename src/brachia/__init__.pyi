@@ -27,3 +27,4 @@ from .model.hand import hand as hand
 from .workflow.synthetic import synthetic_recording as synthetic_recording
 from .workflow.trial import TrialResult as TrialResult
 from .workflow.trial import run_trial as run_trial
+from .analysis.static_pose import place_markers as place_markers

@@ -116,7 +116,7 @@ def test_a_jump_that_scaling_makes_is_named():
         ({"markers": standing(ARM, 1), "pairs": {HUMERUS: [("a", ELBOW)]}}, "no marker 'a'"),
         ({"markers": standing(ARM, 1), "pairs": {HUMERUS: (SHOULDER, ELBOW)}}, "list of pairs"),
         ({"markers": standing(ARM, 1).select([ELBOW])}, "lacks the model's markers r_acromion"),
-        ({"markers": standing(ARM, 0.001)}, "check their labels, and --units"),
+        ({"markers": standing(ARM, 0.001)}, "0.001 times the model's size.*--units"),
     ],
 )
 def test_bad_input_names_its_cause(arguments, message):

@@ -22,3 +22,14 @@ PRINTED = 1e-5
 SCALING = 1e-6
 # Relative. Fibres and tendons scale by a ratio of wrapped lengths, each within a millimetre or so.
 WRAPPED_SCALING = 2e-3
+
+# Relative excess of our weighted squared marker error over OpenSim's at accuracy 1e-9, by frame.
+# Both minimise the same sum, so only where they stop separates them.
+IK_COST = 1e-3
+# Degrees. The tutorial's own angles came from a fit at accuracy 1e-5. A placement also takes out
+# the fraction of a millimetre by which the tutorial's markers miss the model.
+IK_TUTORIAL, IK_PLACED = 0.01, 0.1
+# Degrees, against OpenSim at accuracy 1e-9; weakly determined angles are the last to settle.
+IK_ANGLE = 0.05
+# Metres, in the static pose that OpenSim's Scale tool found, which its file gives to eight digits.
+PLACED_MARKER = 1e-6

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from brachia.analysis.markers.units import units_in_metre
 from brachia.analysis.pairs import derived_measurements
 from brachia.arrays import Floats
 from brachia.engine.queries import assembled, default_pose, marker_positions
@@ -19,7 +20,6 @@ from brachia.signals.names import match_markers, no_match
 LARGEST_FACTOR = 4.0
 """A measured factor beyond this, or its inverse, is a wrong unit or a mislabelled marker."""
 
-_UNITS_IN_METRE = {"m": 1.0, "cm": 100.0, "mm": 1000.0}
 _TIME_SLACK = 1e-9
 _NEARING_STEPS, _TINY = 10, 1e-3
 
@@ -65,7 +65,7 @@ def measure(
     """Take the measurements that the trial allows, and say which it does not."""
     if not model.markers:
         raise InputError(f"model {model.name!r} has no markers to compare with {markers.label}")
-    trial = _covering(match_markers(markers, model.marker_names, rename), start, end)
+    trial = covering(match_markers(markers, model.marker_names, rename), start, end)
     pose = reference_pose(model)
     on_model = dict(zip(model.marker_names, marker_positions(model, pose), strict=True))
     if measurements is None:
@@ -97,7 +97,7 @@ def reference_pose(model: Model) -> Floats:
     return pose
 
 
-def _covering(markers: Markers, start: float | None, end: float | None) -> Markers:
+def covering(markers: Markers, start: float | None, end: float | None) -> Markers:
     """As in OpenSim, an end of the range that falls between two frames takes the outer one."""
     time = markers.time
     if start is not None and time[0] < start <= time[-1]:
@@ -150,19 +150,8 @@ def _nothing_measured(
 
 def _plausible(distances: list[Distance], trial: Markers, notes: list[str]) -> tuple[Distance, ...]:
     """In metres. If the trial stated no unit, the model's size tells it."""
-    typical = float(np.median([each.ratio for each in distances]))
-    for unit, count in _UNITS_IN_METRE.items():
-        if count == 1 or not _is_plausible(typical / count):
-            continue
-        if trial.units is not None:
-            raise InputError(
-                f"the subject in {trial.label} is {typical:.0f} times the model's size, so its "
-                f"numbers are not in {trial.units}; give their unit with --units"
-                + (f" {unit}" if trial.units == "m" else "")
-            )
-        notes.append(f"{trial.label} states no unit; going by the model's size, it is {unit}")
-        distances = [replace(each, subject=each.subject / count) for each in distances]
-        break
+    count = units_in_metre(float(np.median([each.ratio for each in distances])), trial, notes)
+    distances = [replace(each, subject=each.subject / count) for each in distances]
     for each in distances:
         if not _is_plausible(each.ratio):
             raise InputError(

@@ -2,7 +2,7 @@
 
 A frame's cost is Σ wᵢ·|xᵢ(q) − xᵢ*|² / Σ wᵢ over the markers seen, plus Σ ωⱼ·(qⱼ − qⱼ*)² over the
 coordinate tasks. The marker term's Gauss-Newton matrix JᵀWJ is the mass matrix of a skeleton that
-has a point mass wᵢ at each marker, so the composite-rigid-body algorithm gives it without a Jacobian.
+has a point mass wᵢ at each marker, so the composite-rigid-body algorithm gives it directly.
 """
 
 from math import inf, isnan
@@ -64,7 +64,7 @@ def _seen_weight(fit: Fit, observed: Matrix) -> float:
 def measure_fit(
     skeleton: Skeleton, stations: Stations, fit: Fit, observed: Matrix, wanted: Vector, miss: Matrix
 ) -> float:
-    """Place the links, and return the cost. `miss` is from each model marker to the observed one."""
+    """Place the links, and return the cost. `miss` leads from model to observed markers."""
     place_links(skeleton, fit.kin)
     measure_loops(skeleton, fit.kin, fit.closure)
     cost, total = 0.0, _seen_weight(fit, observed)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brachia.analysis.markers.solver import Solver
 from brachia.arrays import Bools, Floats, Ints
 from brachia.engine.fitting import linearise_fit, measure_fit
 from brachia.engine.packing.cache import per_model
@@ -43,12 +44,14 @@ def never_determined(model: Model, markers: Ints, tasks: Ints) -> Bools:
     return held
 
 
-def undetermined_frames(
-    model: Model, markers: Ints, tasks: Ints, held: Bools, seen: Bools
-) -> Bools:
-    """[frame, coordinate], given which markers each frame has `seen`."""
+def undetermined_frames(model: Model, solver: Solver, seen: Bools) -> Bools:
+    """[frame, coordinate], given which of the solver's markers each frame has `seen`."""
     starts = _run_starts(seen)
-    runs = np.array([_unseen_shares(model, markers[row], tasks, held) > 0 for row in seen[starts]])
+    shares = (
+        _unseen_shares(model, solver.markers[row], solver.tasks, solver.held)
+        for row in seen[starts]
+    )
+    runs = np.array(list(shares)) > 0
     place = {name: index for index, name in enumerate(model.coordinate_names)}
     couplers = [each for each in model.constraints if isinstance(each, CouplerConstraint)]
     for coupler in couplers * 2 if runs.any() else ():  # twice, for couplers of couplers

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -10,67 +12,86 @@ from brachia.analysis.markers.units import units_in_metre
 from brachia.arrays import Floats
 from brachia.engine.packing.cache import per_model
 from brachia.engine.queries import default_pose, marker_positions
-from brachia.errors import listed
+from brachia.errors import InputError, listed, unknown_name
 from brachia.model import Model
 from brachia.signals.gaps import LONGEST_FILLED, Gap, fill_gaps
 from brachia.signals.markers import AXES, Markers
-from brachia.signals.names import match_names
+from brachia.signals.names import match_markers, match_names
+from brachia.signals.timeline import columns_of
 
-_SIDES = {"right": "left", "left": "right", "r": "l", "l": "r"}
+Side = Literal["right", "left"]
+
+_OTHER_SIDE = {"right": "left", "left": "right", "r": "l", "l": "r"}
 _SIDE_IN_NAME = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in ("right|left", "(?<![a-z])[rl](?![a-z])", "^[rl]", "[rl]$")
 ]
 _SIZING_FRAMES = 5
+_LEAST_SIZING_DISTANCE = 0.01  # m
+
+
+@dataclass(frozen=True)
+class Axes:
+    """How a recording's axes are turned into the model's."""
+
+    up: str
+    """The recording's vertical."""
+    vertical: str
+    """The model's."""
+    mirrored: bool
+    is_stated: bool
+    """Whether the user named `up`."""
+
+    def apply(self, markers: Markers) -> Markers:
+        if markers.up != self.up:
+            markers = replace(markers, up=self.up)
+        upright = markers.with_up(self.vertical)
+        return upright.mirrored() if self.mirrored else upright
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return self.apply(Markers(np.zeros(1), AXES, np.eye(3)[None])).positions.reshape(3, 3).T
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    original: Markers
+    trial: Markers
+    """Those markers that the model has, in its terms and its order."""
+    axes: Axes
+
+
+def prepare(
+    model: Model,
+    markers: Markers,
+    up: str | None,
+    side: Side,
+    rename: Mapping[str, str] | None,
+    notes: list[str],
+) -> Recording:
+    """Without `up`, a recording that claims no other vertical than y shares the model's."""
+    if not model.markers:
+        raise InputError(f"model {model.name!r} has no markers to fit to {markers.label}")
+    if side not in ("right", "left"):
+        raise unknown_name("side", side, ("right", "left"))
+    rename = dict(rename or {})
+    if side == "left":
+        swaps = _other_sides(markers.names, model.marker_names, rename)
+        pairs = listed(f"{source} for {name}" for source, name in swaps.items())
+        notes.append("the recording was mirrored" + (f", with {pairs}" if swaps else ""))
+        rename |= swaps
+    trial = _in_metres(model, match_markers(markers, model.marker_names, rename), notes)
+    vertical = AXES[model.gravity.index(min(model.gravity))] if min(model.gravity) < 0 else "y"
+    usual = vertical if markers.up == "y" else markers.up
+    axes = Axes(up or usual, vertical, side == "left", up is not None)
+    if axes.up != vertical:
+        notes.append(f"the recording's {axes.up} axis was taken as vertical")
+    return Recording(markers, axes.apply(trial), axes)
 
 
 @per_model
 def markers_at_default(model: Model) -> Floats:
     return marker_positions(model, default_pose(model))
-
-
-def vertical_of(model: Model) -> str:
-    """The axis that gravity acts down, or else y."""
-    return AXES[int(np.argmin(model.gravity))] if min(model.gravity) < 0 else "y"
-
-
-def other_sides(
-    recorded: Sequence[str], wanted: Sequence[str], rename: Mapping[str, str]
-) -> dict[str, str]:
-    """Renames that give each wanted marker its counterpart on the other side, where one is recorded.
-
-    Counterparts are named like r_acromion and l_acromion, or RSHO and LSHO. `rename` comes first.
-    """
-    renamed = match_names(list(rename.values()), wanted)
-    taken = match_names(recorded, list(rename)).values()
-    free = [name for name in recorded if name not in taken]
-    swaps: dict[str, str] = {}
-    for pattern in _SIDE_IN_NAME:
-        others = {
-            pattern.sub(lambda side: _SIDES[side[0].lower()], name): name
-            for name in wanted
-            if pattern.search(name) and name not in renamed and name not in swaps.values()
-        }
-        found = match_names([name for name in free if name not in swaps], list(others))
-        swaps |= {source: others[other] for other, source in found.items()}
-    return swaps
-
-
-def in_metres(trial: Markers, on_model: Floats, notes: list[str]) -> Markers:
-    """`on_model` is where the model has the trial's markers, in any pose."""
-    seen = np.count_nonzero(trial.positions[..., 0] == trial.positions[..., 0], axis=1)
-    fullest = np.flatnonzero(seen == seen.max())
-    points = np.concatenate(
-        [[on_model], trial.positions[fullest[:: len(fullest) // _SIZING_FRAMES + 1]]]
-    )
-    distances = np.linalg.norm(points[:, :, None] - points[:, None], axis=-1)
-    apart = distances[0] > 0.01
-    ratios = np.sort(distances[1:, apart] / distances[0, apart], axis=None)
-    ratios = ratios[~np.isnan(ratios)]
-    if not len(ratios) and trial.units:
-        return trial
-    count = units_in_metre(ratios[len(ratios) // 2] if len(ratios) else np.nan, trial, notes)
-    return trial if count == 1 else replace(trial, positions=trial.positions / count)
 
 
 def filled_between(
@@ -92,3 +113,39 @@ def filled_between(
     if left:
         notes.append(f"these gaps were left out of the fit: {listed(map(str, left))}")
     return trial, filled
+
+
+def _other_sides(
+    recorded: Sequence[str], wanted: Sequence[str], rename: Mapping[str, str]
+) -> dict[str, str]:
+    """Renames that give each wanted marker its recorded counterpart on the other side.
+
+    Counterparts are named like r_acromion and l_acromion, or RSHO and LSHO. `rename` comes first.
+    """
+    renamed = match_names(list(dict.fromkeys(rename.values())), wanted)
+    taken = match_names(recorded, list(rename)).values()
+    swaps: dict[str, str] = {}
+    for pattern in _SIDE_IN_NAME:
+        others = {
+            pattern.sub(lambda side: _OTHER_SIDE[side[0].lower()], name): name
+            for name in wanted
+            if pattern.search(name) and name not in renamed and name not in swaps.values()
+        }
+        free = [name for name in recorded if name not in taken and name not in swaps]
+        swaps |= {source: others[other] for other, source in match_names(free, [*others]).items()}
+    return swaps
+
+
+def _in_metres(model: Model, trial: Markers, notes: list[str]) -> Markers:
+    """The subject's size is the median ratio of the distances between markers, in a few frames."""
+    on_model = markers_at_default(model)[columns_of("marker", trial.names, model.marker_names)]
+    missing = np.isnan(trial.positions[..., 0]).sum(axis=1)
+    fullest = np.flatnonzero(missing == missing.min())
+    frames = trial.positions[fullest[:: len(fullest) // _SIZING_FRAMES + 1]]
+    points = np.concatenate([[on_model], frames])
+    distances = np.linalg.norm(points[:, :, None] - points[:, None], axis=-1)
+    apart = distances[0] > _LEAST_SIZING_DISTANCE
+    ratios = distances[1:, apart] / distances[0, apart]
+    ratios = np.sort(ratios[~np.isnan(ratios)])
+    count = units_in_metre(ratios[len(ratios) // 2] if len(ratios) else np.nan, trial, notes)
+    return trial if count == 1 else replace(trial, positions=trial.positions / count, units="m")

@@ -12,13 +12,14 @@ from brachia.engine.packing.fitting import Rig, new_fit
 
 # What a pose must gain, in metres of RMS error for each radian, to be preferred when it is:
 _OUT_OF_RANGE = 2e-3
-_FAR_FROM_LAST_FRAME = 1e-3
-_FAR_FROM_DEFAULT = 1e-5
+_AWAY_FROM_LAST_FRAME = 5e-4
+_AWAY_FROM_GUESS = 1e-5
 
 NO_GAIN = 1e-6
 """Metres of RMS error: two fits this close are the same fit."""
 
 _MOST_ROUNDS = 20
+_HOPELESS = 0.3  # m RMS; the model cannot reach the markers at all
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +36,12 @@ class Goals:
     def __getitem__(self, frames: slice | Ints) -> Self:
         return type(self)(self.time[frames], self.markers[frames], self.tasks[frames])
 
-    def repeated(self, markers: Floats) -> Self:
-        """These frames over again, for each version [..., frame, marker, 3] of their markers."""
-        markers = markers.reshape(-1, *self.markers.shape[1:])
-        return replace(self[np.arange(len(markers)) % len(self)], markers=markers)
+    def sample(self, count: int) -> Self:
+        """Frames spread over the trial, from the half in which most markers are seen."""
+        seen = self.seen.sum(axis=1)
+        frames = np.flatnonzero(seen >= max(np.sort(seen)[len(seen) // 2], 1))
+        count = min(count, len(frames))
+        return self[frames[np.arange(count) * (len(frames) - 1) // max(count - 1, 1)]]
 
     @property
     def seen(self) -> Bools:
@@ -66,10 +69,13 @@ class Solver:
     ) -> None:
         """The `held` coordinates stay at their defaults."""
         self.rig = replace(rig, limits=np.where(held, rig.default, rig.limits))
-        self.markers, self.weights = markers, weights
+        self.markers, self.weights, self.tasks, self.held = markers, weights, tasks, held
+        self.links = np.array([rig.stations.points[marker].link for marker in markers])
+        """The link that each marker is on; 0 is the ground."""
         self._fit = new_fit(self.rig, markers, weights, tasks, task_weights)
         self._moves = np.zeros(len(held), bool)
         self._moves[rig.skeleton.free] = ~held[rig.skeleton.free]
+        self._turns = rig.is_angle & self._moves
         self._wraps = rig.is_periodic & self._moves
         self._wraps[tasks] = False
 
@@ -79,41 +85,43 @@ class Solver:
         run = len(goals) // len(starts)
         q, costs = starts.repeat(run, axis=0), np.empty(len(goals))
         misses = np.empty(goals.markers.shape)
-        asked = map(np.ascontiguousarray, (goals.time, goals.markers, goals.tasks))
-        time, observed, wanted = asked
+        time, observed, wanted = map(np.ascontiguousarray, (goals.time, goals.markers, goals.tasks))
         rig = self.rig
         fit_frames(
             rig.skeleton, rig.stations, self._fit, time, observed, wanted, run, q, misses, costs
         )
         return Fits(q, misses, np.sqrt(costs))
 
-    def search(self, goal: Goals, last: Floats, known: Bools) -> Floats:
-        """The best pose for one frame, where the frame before had the `known` coordinates of `last`.
+    def search(self, goal: Goals, near: Floats, anchored: Bools) -> Floats:
+        """The best pose for one frame. Of those that fit alike, it is the one most like `near`.
 
+        The `anchored` coordinates had those values a frame ago, and it costs more to leave them.
         Each round knocks the best pose so far out of its minimum in every way, and fits again.
         """
-        near = np.where(known, last, self.rig.default)
-        costs = np.where(known, _FAR_FROM_LAST_FRAME, _FAR_FROM_DEFAULT) * self.rig.is_angle
-        with np.errstate(invalid="ignore"):
-            middle = self.rig.range.mean(axis=0)
-        centre = np.where(known | ~(np.diff(self.rig.range, axis=0)[0] < 6), near, middle)
-        best = last
+        costs = np.where(anchored, _AWAY_FROM_LAST_FRAME, _AWAY_FROM_GUESS) * self._turns
+        low, high = self.rig.range
+        ranged = ~anchored & (high - low < tau)  # such a range says which turn is meant
+        centre = near.copy()
+        centre[ranged] = (low[ranged] + high[ranged]) / 2
+        best = near
         for _ in range(_MOST_ROUNDS):
             starts = self._restarts(best, near)
             fits = self.fit(goal[np.zeros(len(starts), np.int64)], starts)
             q = self._unwound(fits.q, centre)
-            scores = fits.error + np.linalg.norm((q - near) * costs * self._moves, axis=1)
-            scores += self.range_penalty(q, ~known)
+            scores = fits.error + np.linalg.norm((q - near) * costs, axis=1)
+            scores += self.range_penalty(q, ~anchored)
             if not scores.min() < scores[0] - NO_GAIN:
                 return np.asarray(q[0])
             best = q[scores.argmin()]
+            if scores.min() > _HOPELESS:
+                break
         return best
 
     def range_penalty(self, q: Floats, among: Bools) -> Floats:
-        """Clamped or not, ranges tell apart poses that fit alike, such as an elbow bent backwards."""
+        """Clamped or not, ranges tell apart poses that fit alike, as of an elbow bent backwards."""
         low, high = self.rig.range
         beyond = np.maximum(np.maximum(low - q, q - high), 0.0)
-        return np.asarray(_OUT_OF_RANGE * beyond @ (among & self._moves & self.rig.is_angle))
+        return np.asarray(_OUT_OF_RANGE * beyond @ (among & self._turns))
 
     def at_limit(self, q: Floats) -> Bools:
         low, high = self.rig.limits
@@ -121,14 +129,14 @@ class Solver:
 
     def _restarts(self, q: Floats, near: Floats) -> Floats:
         """`q` itself first; then with one angle turned, and with a joint's other Euler angles."""
-        turns = np.eye(len(q))[self._moves & self.rig.is_angle] * tau / 3
+        turns = np.eye(len(q))[self._turns] * tau / 3
         starts = [q, near, *(q + turns), *(q - turns)]
         for triad in self.rig.triads:
             for middle in (0.0, pi):  # for sequences such as y-x-y, and such as x-y-z
                 starts.append(q.copy())
                 starts[-1][triad] = q[triad] * (1, -1, 1) + (pi, middle, pi)
         low, high = self.rig.limits
-        wound = np.array(starts)
+        wound = np.array(starts)  # an angle well past one limit may lie a turn inside the other
         return np.asarray(
             wound + tau * self._wraps * ((wound < low - 1) * 1.0 - (wound > high + 1))
         )

@@ -5,24 +5,79 @@ from math import inf
 
 import numpy as np
 
+from brachia.analysis.markers.determinacy import never_determined
+from brachia.analysis.markers.preparation import Recording
+from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.motion import angles_in_radians
-from brachia.arrays import Floats
+from brachia.arrays import Bools, Floats, Ints
+from brachia.engine.packing.fitting import pack_rig
 from brachia.errors import InputError, listed, unknown_name
 from brachia.model import Model
 from brachia.model.tasks import CoordinateTask, MarkerTask
-from brachia.signals.names import match_names
+from brachia.signals.names import match_names, no_match
 from brachia.signals.table import Table
 from brachia.signals.timeline import columns_of, frames_between
 
 Task = MarkerTask | CoordinateTask
 
 
-def marker_weights(
+def fitting_problem(
+    model: Model,
+    recording: Recording,
+    tasks: Sequence[Task],
+    weights: Mapping[str, float],
+    coordinates: Table | None,
+    notes: list[str],
+) -> tuple[Solver, Goals]:
+    """The solver for those of the recording's markers that count, and what each frame asks."""
+    trial, weighted = recording.trial, _marker_weights(model, tasks, weights, notes)
+    names = [name for name in trial.names if name in weighted]
+    lacking = [name for name in weighted if name not in names]
+    if not names:
+        raise no_match(recording.original, lacking)
+    if lacking:
+        notes.append(f"{trial.label} lacks the model's markers {listed(lacking)}")
+    pulls = _coordinate_tasks(model, tasks)
+    if coordinates is not None and not any(task.value == "file" for task in pulls):
+        notes.append(f"no task takes its values from {coordinates.label}, so it was not used")
+    markers = _places("marker", names, model.marker_names)
+    pulled = _places("coordinate", (task.name for task in pulls), model.coordinate_names)
+    held = never_determined(model, markers, pulled)
+    if held.any():
+        least = never_determined(model, _places("marker", weighted, model.marker_names), pulled)
+        needed = lacking if least.sum() < held.sum() else []
+        notes.append(_held_in_words(model, recording, held, needed))
+    solver = Solver(
+        pack_rig(model),
+        markers,
+        np.array([weighted[name] for name in names], float),
+        pulled,
+        np.array([task.weight for task in pulls], float),
+        held,
+    )
+    positions = (trial if len(names) == len(trial.names) else trial.select(names)).positions
+    return solver, Goals(trial.time, positions, _task_values(model, pulls, coordinates, trial.time))
+
+
+def _places(kind: str, wanted: Iterable[str], names: Sequence[str]) -> Ints:
+    return np.array(columns_of(kind, wanted, names), np.int64)
+
+
+def _held_in_words(model: Model, recording: Recording, held: Bools, needed: Sequence[str]) -> str:
+    """A `needed` marker is an error if it may be there under another name, or nothing is left."""
+    names = listed(model.coordinate_names[index] for index in np.flatnonzero(held))
+    hopeless = held.sum() == len(pack_rig(model).skeleton.free)
+    if needed and (hopeless or len(recording.original.names) > len(recording.trial.names)):
+        raise no_match(recording.original, needed)
+    if hopeless:
+        raise InputError(f"the markers that count determine none of {names}")
+    return f"no marker determines these, so they hold their defaults: {names}"
+
+
+def _marker_weights(
     model: Model, tasks: Iterable[Task], weights: Mapping[str, float], notes: list[str]
 ) -> dict[str, float]:
     """The model's markers that count. As in OpenSim, any marker task leaves out those with none."""
-    if not model.markers:
-        raise InputError(f"model {model.name!r} has no markers to fit")
     chosen = dict.fromkeys(model.marker_names, 1.0)
     if asked := {task.name: task.weight for task in tasks if isinstance(task, MarkerTask)}:
         ours = match_names(model.marker_names, list(asked))
@@ -40,7 +95,7 @@ def marker_weights(
     return counted
 
 
-def coordinate_tasks(model: Model, tasks: Iterable[Task]) -> list[CoordinateTask]:
+def _coordinate_tasks(model: Model, tasks: Iterable[Task]) -> list[CoordinateTask]:
     """Those that can change the answer: they have a weight, and their coordinate can move."""
     own = [t for t in tasks if isinstance(t, CoordinateTask) and _counts(t.name, t.weight)]
     places = columns_of("coordinate", [task.name for task in own], model.coordinate_names)
@@ -48,7 +103,7 @@ def coordinate_tasks(model: Model, tasks: Iterable[Task]) -> list[CoordinateTask
     return [t for t, c in zip(own, coordinates, strict=True) if not (c.locked or c.prescribed)]
 
 
-def task_values(
+def _task_values(
     model: Model, tasks: Sequence[CoordinateTask], table: Table | None, time: Floats
 ) -> Floats:
     """What each task asks for, [frame, task], in radians and metres."""
@@ -77,8 +132,8 @@ def _from_table(model: Model, name: str, table: Table | None, time: Floats) -> F
         time
     ):
         raise InputError(
-            f"{table.label} runs from {table.time[0]:g} to {table.time[-1]:g} s, but the markers from "
-            f"{time[0]:g} to {time[-1]:g} s; choose a range within both (--start, --end)"
+            f"{table.label} runs from {table.time[0]:g} to {table.time[-1]:g} s, but the markers "
+            f"from {time[0]:g} to {time[-1]:g} s; choose a range within both (--start, --end)"
         )
     return np.interp(time, table.time, found[name])
 

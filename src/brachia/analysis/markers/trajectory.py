@@ -1,102 +1,134 @@
 """Fits frame after frame, and looks for a better pose wherever the fit may have gone astray."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from brachia.analysis.markers.solver import NO_GAIN, Fits, Goals, Solver
-from brachia.arrays import Bools, Floats
+from brachia.arrays import Bools, Floats, Ints
 from brachia.progress import report
 
+LEAP = 1.0
+"""Radians in one frame. No limb turns so fast, though Euler angles near gimbal lock do."""
+
 _BLOCK = 512  # frames between returns to Python
+_SAME_POSE = 0.01  # rad
+_STRAYED = 5e-4  # of `Solver.range_penalty`: a quarter of a radian
+# An error that has grown by both of these suggests a wrong minimum.
+_WORSE_FACTOR, _WORSE_MARGIN = 1.5, 0.002
 
 
-@dataclass(frozen=True, eq=False)
 class Trajectory:
-    q: Floats  # [frame, coordinate]
-    distances: Floats  # [frame, marker]; NaN in a gap
-    error: Floats  # [frame]; as in `Fits`
+    """The pose of every frame. It stops short after a frame that does not converge."""
 
-    def store(self, frames: slice, fits: Fits) -> None:
-        """As many of `fits` as there are `frames`."""
-        count = len(self.q[frames])
+    def __init__(
+        self, solver: Solver, goals: Goals, undetermined: Bools | None = None, task: str = ""
+    ) -> None:
+        """`undetermined` [frame, coordinate] marks what cannot guide the next frame. Progress is
+        reported under the name of `task`, if it has one."""
+        self._solver, self._goals = solver, goals
+        self.q = np.zeros((len(goals), len(solver.rig.default)))
+        self.distances = np.zeros(goals.markers.shape[:2])
+        """[frame, marker]; NaN in a gap."""
+        self.error = np.zeros(len(goals))
+        """The root of each frame's cost; inf where it did not converge."""
+        self._undetermined = np.zeros(self.q.shape, bool) if undetermined is None else undetermined
+        self._trace(task)
+
+    def _trace(self, task: str) -> None:
+        count, first, pose = len(self._goals), 0, self._search(0)
+        while first < count:
+            block = slice(first, min(first + _BLOCK, count))
+            self._store(block, self._solver.fit(self._goals[block], pose))
+            if correction := self._first_correction(block):
+                first, pose = correction
+                self._retrace(first, pose)
+            elif np.isinf(self.error[block]).any():
+                break
+            elif first == 0 and (correction := self._better_start(block.stop)):
+                first, pose = correction
+            else:  # blocks overlap, so that each frame is compared with the one before
+                first, pose = block.stop - (block.stop < count), self.q[block.stop - 1]
+            if task:
+                report(task, first / count)
+
+    def _store(self, frames: slice | Ints, fits: Fits, count: int | None = None) -> None:
         misses = fits.misses[:count]
         self.q[frames], self.error[frames] = fits.q[:count], fits.error[:count]
         self.distances[frames] = np.sqrt(np.einsum("fmx,fmx->fm", misses, misses))
 
+    def _search(self, frame: int) -> Floats:
+        """The best pose, guided by the last value that each coordinate is known to have had."""
+        near, anchored = self._solver.rig.default, np.zeros(self.q.shape[1], bool)
+        if frame:
+            known = ~self._undetermined[max(frame - 8 * _BLOCK, 0) : frame][::-1]
+            latest = self.q[frame - 1 - known.argmax(axis=0), np.arange(len(near))]
+            near, anchored = np.where(known.any(axis=0), latest, near), known[0]
+        return self._solver.search(self._goals[frame : frame + 1], near, anchored)
 
-def trace(solver: Solver, goals: Goals, undetermined: Bools, task: str = "") -> Trajectory:
-    """Fit every frame, up to the end of the block in which one does not converge.
+    def _first_correction(self, block: slice) -> tuple[int, Floats] | None:
+        """The first frame of a block, after its very first, for which a search finds another pose.
 
-    `undetermined` [frame, coordinate] marks what cannot guide the next frame. Progress is reported
-    under the name of `task`, if it has one.
-    """
-    count, default = len(goals), solver.rig.default
-    path = Trajectory(
-        np.zeros(undetermined.shape), np.zeros(goals.markers.shape[:2]), np.zeros(count)
-    )
-    regained = np.append(False, (undetermined[:-1] & ~undetermined[1:]).any(axis=1))
-    pose = solver.search(goals[:1], default, np.zeros(len(default), bool))
-    first = 0
-    while first < count:
-        block = slice(first, min(first + _BLOCK, count))
-        path.store(block, solver.fit(goals[block], pose))
-        if correction := _first_correction(solver, goals, path, block, regained, undetermined):
-            first, pose = correction
-            _retrace(solver, goals, path, first, pose, undetermined)
-        elif np.isinf(path.error[block]).any():
-            break
-        else:
-            first, pose = block.stop - (block.stop < count), path.q[block.stop - 1].copy()
-        if task:
-            report(task, first / count)
-    return path
+        A search is made where the error leaps, or has crept above the last that was searched; where
+        an angle leaps; and where a coordinate is determined again after a gap.
+        """
+        q, error, unknown = self.q[block], self.error[block], self._undetermined[block]
+        leaps = (np.abs(q[1:] - q[:-1]) > LEAP) & ~unknown[1:]
+        suspect = np.flatnonzero((leaps | (unknown[:-1] & ~unknown[1:])).any(axis=1))
+        row, searched = 0, error[0]
+        while np.isfinite(error[0]):
+            usual = np.minimum(error[row:-1], searched) * _WORSE_FACTOR + _WORSE_MARGIN
+            rows = [
+                *np.flatnonzero(error[row + 1 :] > usual)[:1] + row,
+                *suspect[suspect >= row][:1],
+            ]
+            if not rows:
+                break
+            row = 1 + int(min(rows))
+            pose = self._search(block.start + row)
+            if np.isinf(error[row]) or (np.abs(pose - q[row]) > _SAME_POSE)[~unknown[row]].any():
+                return block.start + row, pose
+            # One wild frame must not blunt the test for all that follow.
+            searched = np.clip(error[row], searched, searched * _WORSE_FACTOR + _WORSE_MARGIN)
+        return None
 
+    def _better_start(self, count: int) -> tuple[int, Floats] | None:
+        """A first frame near gimbal lock cannot show which set of Euler angles stays in range.
 
-def _alarm(error: Floats | float) -> Floats | float:
-    """An error this far above an earlier one suggests a wrong minimum."""
-    return 1.5 * error + 0.002
+        If these frames stray, refit them backwards from a search at the furthest.
+        """
+        solver, known = self._solver, ~self._undetermined[:count].any(axis=0)
+        beyond = solver.range_penalty(self.q[:count], known)
+        frame = int(beyond.argmax())
+        if frame == 0 or beyond[frame] < _STRAYED:
+            return None
+        back = slice(frame, None, -1)
+        pose = solver.search(
+            self._goals[frame : frame + 1], solver.rig.default, np.zeros_like(known)
+        )
+        fits = solver.fit(self._goals[back], pose)
+        as_good = (fits.error < self.error[back] + NO_GAIN).all()
+        if not as_good or solver.range_penalty(fits.q, known).sum() > beyond[back].sum() / 2:
+            return None
+        self._store(back, fits)
+        return frame, pose
 
-
-def _first_correction(
-    solver: Solver,
-    goals: Goals,
-    path: Trajectory,
-    block: slice,
-    regained: Bools,
-    undetermined: Bools,
-) -> tuple[int, Floats] | None:
-    """The first frame after the block's own first for which a search finds another pose."""
-    error, frame = path.error, block.start
-    cleared = float(error[frame])
-    while np.isfinite(error[frame]):
-        rest = slice(frame + 1, block.stop)
-        highest = _alarm(np.minimum(error[frame : block.stop - 1], cleared))
-        suspects = np.flatnonzero((error[rest] > highest) | regained[rest])
-        if not len(suspects):
-            break
-        frame += 1 + int(suspects[0])
-        goal = goals[frame : frame + 1]
-        pose = solver.search(goal, path.q[frame - 1], ~undetermined[frame - 1])
-        if np.abs(pose - path.q[frame]).max(initial=0) > 0.01:
-            return frame, pose
-        cleared = max(cleared, min(error[frame], _alarm(cleared)))
-    return None
-
-
-def _retrace(
-    solver: Solver, goals: Goals, path: Trajectory, frame: int, pose: Floats, undetermined: Bools
-) -> None:
-    """Go back from a corrected frame for as long as its pose leads to better fits."""
-    everywhere = np.ones(len(pose), bool)
-    while frame > 0:
-        back = slice(frame - 1, frame - 1 - _BLOCK // 8 if frame > _BLOCK // 8 else None, -1)
-        fits = solver.fit(goals[back], pose)
-        gain = path.error[back] + solver.range_penalty(path.q[back], everywhere)
+    def _retrace(self, frame: int, pose: Floats) -> None:
+        """Carry a correction back through the frames that it fits better. Through those that it
+        fits as well, carry it to where the old and new paths are nearest, or to the start."""
+        solver, back = self._solver, np.arange(frame - 1, max(frame - 1 - 2 * _BLOCK, -1), -1)
+        back = back[: _leading((self._undetermined[back] == self._undetermined[frame]).all(axis=1))]
+        if not len(back):
+            return
+        fits, everywhere = solver.fit(self._goals[back], pose), np.ones(len(pose), bool)
+        gain = self.error[back] + solver.range_penalty(self.q[back], everywhere)
         gain -= fits.error + solver.range_penalty(fits.q, everywhere)
-        better = (gain > NO_GAIN) & (undetermined[back] == undetermined[frame]).all(axis=1)
-        count = int(np.append(better, False).argmin())
-        path.store(slice(frame - 1, frame - 1 - count if count < frame else None, -1), fits)
-        if count < len(better):
-            break
-        frame, pose = frame - count, fits.q[-1]
+        count = _leading(gain > -NO_GAIN)
+        if 0 < count < frame:
+            better = np.flatnonzero(gain[:count] > NO_GAIN).max(initial=-1) + 1
+            apart = np.linalg.norm(fits.q - self.q[back], axis=1)[better : count + 1]
+            count = better + int(apart.argmin()) if len(apart) else count
+        self._store(back[:count], fits, count)
+
+
+def _leading(flags: Bools) -> int:
+    """How many are true before the first that is not."""
+    return int(np.append(flags, False).argmin())

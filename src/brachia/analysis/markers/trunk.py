@@ -1,18 +1,18 @@
 """Takes the trunk's movement out of a recording, for a model whose base cannot follow it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from brachia.arrays import Bools, Floats, Ints
-from brachia.engine.packing.fitting import Rig
+from brachia.analysis.markers.solver import Solver
+from brachia.arrays import Floats, Ints
+from brachia.errors import listed
 from brachia.progress import report
 
-LARGEST_SWAY = 0.02
-"""Metres that the base's markers may move before they are followed."""
-
-_LEAST_SPREAD = 0.01  # m: markers nearer than this to a line give no rotation about it
-_BLOCK = 20_000  # frames
+_LARGEST_SWAY = 0.02  # m that the base's markers may move before they are followed
+_LEAST_SPREAD = 0.01  # m; markers nearer than this to a line give no rotation about it
+_BLOCK = 10_000  # frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,65 +21,63 @@ class Trunk:
 
     columns: Ints
     shape: Floats
-    """Where the model has them: in the ground, or if there is a pivot, relative to it."""
+    """Where the model has them: in the ground, or if there is a pivot, relative to that."""
     pivot: Floats | None
     """Where the base is pinned to the ground, if it can turn by itself."""
     sway: float
 
-    @property
-    def turns_seen(self) -> int:
-        """How many of the three rotations the markers determine."""
-        return (0, 2, 3, 3)[len(_directions(self.shape))]
-
     def steadied(self, positions: Floats) -> Floats:
-        """The recording as seen from the trunk, which stays where it first is seen whole.
-
-        A frame in which too little of the trunk is seen becomes a gap in every marker.
-        """
-        base = positions[:, self.columns]
-        first = base[np.isfinite(base[..., 0]).sum(axis=1).argmax()]
-        steady = np.empty(positions.shape)
+        """The recording as seen from the trunk. A frame that hides too much of that is all gap."""
+        base, steady = positions[:, self.columns], np.empty(positions.shape)
+        still = _fullest(base)
         for start in range(0, len(positions), _BLOCK):
-            report("Following the trunk", start / len(positions))
             block = slice(start, start + _BLOCK)
             if self.pivot is None:
-                turns, shifts = _superpose(base[block], first)
+                turns, shifts = _superpose(base[block], still)
                 steady[block] = positions[block] @ turns.mT + shifts[:, None]
             else:
-                steady[block] = (
-                    positions[block] + (self.pivot - _origin(base[block], self.shape))[:, None]
-                )
-        report("Following the trunk", 1.0)
+                shifts = self.pivot - _origin(base[block], self.shape)
+                steady[block] = positions[block] + shifts[:, None]
+            report("Following the trunk", min(block.stop / len(positions), 1.0))
         return steady
 
     def seated(self, positions: Floats) -> Floats:
         """A steadied and placed recording, with its trunk brought onto the model's."""
         if self.pivot is not None:
             return positions
-        base = positions[:, self.columns]
-        fullest = np.isfinite(base[..., 0]).sum(axis=1).argmax()
-        (turn,), (shift,) = _superpose(base[fullest][None], self.shape + 0 * base[fullest])
+        base = _fullest(positions[:, self.columns])
+        (turn,), (shift,) = _superpose(base[None], np.where(np.isnan(base), np.nan, self.shape))
         return np.asarray(positions @ turn.T + shift)
 
+    def in_words(self, names: Sequence[str]) -> str:
+        unseen = ["its rotation", "its rotation about the line through them"]
+        return (
+            f"the trunk moved {1000 * self.sway:.0f} mm, so it was followed frame by frame, by "
+            + listed(names[column] for column in self.columns)
+            + "".join(
+                f"; that cannot show {part}, which takes three markers"
+                for part in unseen[len(_directions(self.shape)) :][:1]
+            )
+        )
 
-def moving_trunk(rig: Rig, markers: Ints, positions: Floats) -> Trunk | None:
-    """The base's markers, if they move further than the model can follow."""
-    stations = [rig.stations.points[each] for each in markers]
-    links = np.array([station.link for station in stations])
-    pinned = rig.root.link if links.all() and rig.root and not len(rig.root.slides) else 0
-    columns = np.flatnonzero(links == pinned)
+
+def moving_trunk(solver: Solver, positions: Floats) -> Trunk | None:
+    """The base's markers, if they move in a way that the model cannot."""
+    rig, root = solver.rig, solver.rig.root
+    pinned = root.link if root and solver.links.all() and not len(root.slides) else 0
+    columns = np.flatnonzero(solver.links == pinned)
     sways = np.array([_sway(positions[:, column]) for column in columns])
-    if not (sways > LARGEST_SWAY).any():
+    if not (sways > _LARGEST_SWAY).any():
         return None
     columns, sway = columns[~np.isnan(sways)], float(np.nanmax(sways))
-    shape = np.array([stations[column].location for column in columns])
+    shape = np.array([rig.stations.points[marker].location for marker in solver.markers[columns]])
     if not pinned:
         return Trunk(columns, shape, None, sway)
     if len(_directions(shape)) < 2:
         return None
     sway = _sway(_origin(positions[:: len(positions) // _BLOCK + 1, columns], shape))
     pivot = np.array(rig.skeleton.links[1].offset.origin)
-    return Trunk(columns, shape, pivot, sway) if sway > LARGEST_SWAY else None
+    return Trunk(columns, shape, pivot, sway) if sway > _LARGEST_SWAY else None
 
 
 def _sway(track: Floats) -> float:
@@ -89,6 +87,11 @@ def _sway(track: Floats) -> float:
         return np.nan
     end = track[((track - track[0]) ** 2).sum(axis=1).argmax()]
     return float(np.sqrt(((track - end) ** 2).sum(axis=1).max()))
+
+
+def _fullest(points: Floats) -> Floats:
+    """The first frame of those with fewest gaps."""
+    return np.asarray(points[np.isnan(points[..., 0]).sum(axis=1).argmin()])
 
 
 def _directions(shape: Floats) -> Floats:
@@ -104,19 +107,20 @@ def _origin(points: Floats, shape: Floats) -> Floats:
 
 
 def _superpose(points: Floats, onto: Floats) -> tuple[Floats, Floats]:
-    """The rotation and shift that best bring each frame of `points` onto a shape (Kabsch 1976).
+    """The rotation and shift that best bring each frame of `points` onto a shape (Kabsch's method).
 
-    It turns no more than the shape demands. The shift is NaN where a frame's gaps hide some of that.
+    It turns no more than the shape demands. The shift is NaN where gaps hide some of that turn.
     """
-    seen: Bools = ~np.isnan(points + onto)
-    directions = _directions(onto[~np.isnan(onto[:, 0])])
+    seen, directions = ~np.isnan(points + onto), _directions(onto[~np.isnan(onto[:, 0])])
     with np.errstate(invalid="ignore"):
         centre, target = (np.where(seen, x, 0).sum(1) / seen.sum(1) for x in (points, onto))
     ours = np.where(seen, points - centre[:, None], 0)
     theirs = np.where(seen, onto - target[:, None], 0) @ directions.T @ directions
+    # The faint identity settles, as no turn at all, what one or two markers leave open.
     left, spreads, right = np.linalg.svd(theirs.mT @ ours + 1e-9 * np.eye(3))
     left[..., 2] *= np.linalg.det(left @ right)[:, None]
     turns = left @ right
     shifts = target - np.einsum("fij,fj->fi", turns, centre)
-    shifts[(spreads[:, : min(len(directions), 2)] < (_LEAST_SPREAD / 2) ** 2).any(axis=1)] = np.nan
+    hidden = spreads[:, : min(len(directions), 2)] < (_LEAST_SPREAD / 4) ** 2
+    shifts[hidden.any(axis=1)] = np.nan
     return turns, shifts

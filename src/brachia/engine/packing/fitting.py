@@ -21,6 +21,7 @@ _FULL_TURN = 6.28  # as model files round it
 class Root:
     """A six-coordinate joint by which the whole model hangs from the ground."""
 
+    body: str
     link: int
     turns: Ints
     slides: Ints
@@ -100,6 +101,8 @@ def _periodic_variables(skeleton: Skeleton) -> Bools:
     uses = [(link.drive, not link.slides) for link in skeleton.links]
     uses += [(term, derived.is_sine) for derived in skeleton.derived for term in derived.terms]
     aperiodic = [use.variable for use, is_angle in uses if not is_angle or use.ratio % 1]
+    followers = np.bincount([each.value.variable for each in skeleton.coordinates], minlength=1)
+    aperiodic += np.flatnonzero(followers > 1).tolist()  # or a coupled coordinate would jump
     return ~np.isin(np.arange(len(skeleton.free)), aperiodic)
 
 
@@ -126,4 +129,5 @@ def _root(builder: SkeletonBuilder, free: dict[str, int]) -> Root | None:
     joint, link = roots[0]
     own = np.array([free[each.name] for each in joint.coordinates if each.name in free], np.int64)
     turns = np.array([model.coordinates[index].is_angle for index in own], bool)
-    return Root(link, own[turns], own[~turns])
+    body = joint.child.body if builder.mount(joint.child).link else joint.parent.body
+    return Root(body, link, own[turns], own[~turns])

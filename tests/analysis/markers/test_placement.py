@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.ik import ARM, REACH, figure, gesture, moved, recorded, with_coordinates
+
+import brachia as br
+
+TRIAL = recorded(ARM, REACH)
+WAVE = gesture((0.2, 0.6, -0.5, 0.4), (1.2, 1.5, 0.5, 1.8))
+FIGURES = {
+    "free": figure(),
+    "clamped": with_coordinates(figure(), clamped=True),
+    "pinned": with_coordinates(figure(), ["tx", "ty", "tz"], locked=True),
+    "fixed": with_coordinates(figure(), figure().coordinate_names[:6], locked=True),
+}
+headings, shifts = st.floats(-3.14, 3.14), st.tuples(*[st.floats(-3, 3)] * 3)
+
+
+@given(headings, shifts)
+def test_a_subject_may_stand_anywhere_and_face_any_way(heading, shift):
+    markers = moved(TRIAL, (0, heading, 0), np.add(shift, (0, 4, 0)))
+    fit = br.inverse_kinematics(ARM, markers)
+    assert fit.motion.values == pytest.approx(REACH, abs=1e-4)
+    assert fit.placement.heading == pytest.approx(-heading, abs=1e-4)
+    assert fit.placement.apply(markers.positions) == pytest.approx(TRIAL.positions, abs=1e-5)
+    assert "the recording was turned by" in fit.notes[0]
+
+
+@pytest.mark.parametrize("heading", [1.0, 2.2, np.pi, -2.0])
+@pytest.mark.parametrize("kind", FIGURES)
+def test_no_kind_of_root_flips_or_sticks_when_the_subject_turns(kind, heading):
+    markers = moved(recorded(figure(), WAVE), (0, heading, 0), (1, 1.4, -2))
+    fit = br.inverse_kinematics(FIGURES[kind], markers)
+    assert fit.motion.values[:, 6:] == pytest.approx(WAVE[:, 6:], abs=1e-3)
+    assert fit.motion.values[:, :2] == pytest.approx(0, abs=1e-3)
+    assert (fit.placement is None) == (kind == "free" or (kind, heading) == ("clamped", 1.0))
+
+
+@pytest.mark.parametrize(
+    ("shift", "noise", "is_placed"), [(0.0018, 0, False), (0.016, 0, True), (0.005, 0.0025, False)]
+)
+def test_a_placement_must_halve_the_error_and_gain_two_millimetres(shift, noise, is_placed):
+    markers = moved(recorded(ARM, REACH, noise=noise), shift=(0, 0, shift))
+    assert (br.inverse_kinematics(ARM, markers).placement is not None) == is_placed
+
+
+def test_a_heading_that_nothing_determines_is_left_alone():
+    planar = br.load_model("planar")
+    fit = br.inverse_kinematics(planar, moved(recorded(planar, REACH), shift=(1, 2, 3)))
+    assert fit.motion.values == pytest.approx(REACH, abs=1e-3)
+
+
+def test_with_placing_off_a_distant_recording_is_an_error():
+    with pytest.raises(br.AnalysisError, match="worst markers"):
+        br.inverse_kinematics(ARM, moved(TRIAL, shift=(0, -0.8, 0)), place=False)
+
+
+@pytest.mark.parametrize("side", ["right", "left"])
+@pytest.mark.parametrize(("true", "assumed"), [("z", "y"), ("x", "y"), ("y", "z")])
+def test_a_wrong_vertical_is_named(true, assumed, side):
+    markers = moved(TRIAL.mirrored() if side == "left" else TRIAL, (0, 0.7, 0), (1, 0, 1))
+    markers = replace(markers.with_up(true), up=assumed)
+    with pytest.raises(br.InputError, match=f"give --up {true}"):
+        br.inverse_kinematics(ARM, markers, side=side)
+    fit = br.inverse_kinematics(ARM, markers, up=true, side=side)
+    assert fit.motion.values == pytest.approx(REACH, abs=1e-4)
+
+
+def test_a_wrong_side_is_named():
+    with pytest.raises(br.InputError, match="give --side left"):
+        br.inverse_kinematics(ARM, TRIAL.mirrored())
+    with pytest.raises(br.InputError, match="give --side right"):
+        br.inverse_kinematics(ARM, TRIAL, side="left")
+
+
+def test_a_free_root_does_not_hide_a_wrong_vertical():
+    markers = replace(recorded(figure(), WAVE).with_up("z"), up="y")
+    with pytest.raises(br.InputError, match=r"trunk lying down.*--up z stands it up"):
+        br.inverse_kinematics(figure(), markers)
+    assert br.inverse_kinematics(figure(), markers, up="y").max_error < 1e-4
