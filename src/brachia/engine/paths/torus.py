@@ -5,17 +5,19 @@ all of them. The path wraps the one that holds it back most. The length is stati
 azimuth, so the path's tension still gives its exact slope.
 """
 
-from math import copysign, pi, sqrt
+from math import copysign, isnan, pi, sqrt
 from typing import NamedTuple
 
 from brachia.engine.jit import kernel
 from brachia.engine.paths.contact import NO_CONTACT, OPTIONAL, THREADED, Contact
 from brachia.engine.paths.cylinder import helix, sense_of_wrap
+from brachia.engine.paths.torus_geodesic import torus_geodesic
 from brachia.engine.vectors import ZERO, Mat3, Pose, Vec3, cross, dot, norm, to_inner, to_outer
 
 _INWARD = Vec3(1.0, 0.0, 0.0)
 _AXIS = Vec3(0.0, 0.0, 1.0)
 _MAX_TURN = 0.3  # radians in one step
+_STATIONARY = 1e-4  # of the ring's radius, for the slope
 _TOLERANCE = 1e-6  # radians
 
 
@@ -24,6 +26,9 @@ class _Hold(NamedTuple):
     length: float
     slope: float
     """Of the length, with azimuth."""
+
+
+_FREE = _Hold(NO_CONTACT, 0.0, 0.0)
 
 
 @kernel
@@ -53,25 +58,20 @@ def _nearest(ring: float, start: Vec3, end: Vec3) -> tuple[Vec3, float]:
 
 
 @kernel
-def _climb(tube: float, ring: float, azimuth: Vec3, start: Vec3, end: Vec3) -> _Hold:
+def _climb(tube: float, ring: float, sense: float, azimuth: Vec3, start: Vec3, end: Vec3) -> _Hold:
     """The nearest maximum of length, by the secant method on its slope."""
-    best, sense, turn = _Hold(NO_CONTACT, 0.0, 0.0), 0.0, 0.0
+    best, turn = _FREE, 0.0
     for attempt in range(80):
         trial = _azimuth(azimuth + cross(_AXIS, azimuth) * turn)
         pose = _cylinder_at(ring, trial)
-        p, q = to_inner(pose, start), to_inner(pose, end)
-        if attempt == 0:
-            sense = sense_of_wrap(tube, _INWARD, p, q)
-            if sense == 0.0:
-                break
-        way = helix(tube, sense, p, q)
+        way = helix(tube, sense, to_inner(pose, start), to_inner(pose, end))
         entry, leave = to_outer(pose, way.entry), to_outer(pose, way.exit)
         before, after = norm(entry - start), norm(end - leave)
         length = before + way.arc + after
         slope = cross(start, entry).z / before - cross(leave, end).z / after
         # Past the azimuth where contact ends, the helix makes a whole turn more.
         if attempt == 0 or -1e-14 < length - best.length < pi * tube / 2 + abs(turn * best.slope):
-            if attempt > 0 and (slope - best.slope) * turn < 0.0:
+            if (slope - best.slope) * turn < 0.0:
                 turn *= slope / (best.slope - slope)
             else:
                 turn = copysign(max(2.0 * abs(turn), 0.02), slope)
@@ -79,24 +79,42 @@ def _climb(tube: float, ring: float, azimuth: Vec3, start: Vec3, end: Vec3) -> _
             azimuth, best = trial, _Hold(Contact(OPTIONAL, entry, leave, way.arc), length, slope)
         else:
             turn *= 0.4
-        if abs(turn) < _TOLERANCE:
+        if abs(turn) < _TOLERANCE or isnan(best.length):
             break
     return best
 
 
 @kernel
+def _hold_near(tube: float, ring: float, azimuth: Vec3, start: Vec3, end: Vec3) -> _Hold:
+    pose = _cylinder_at(ring, azimuth)
+    p, q = to_inner(pose, start), to_inner(pose, end)
+    sense = sense_of_wrap(tube, _INWARD, p, q)
+    if p.y * q.y < 0.0 and min(p.x**2 + p.y**2, q.x**2 + q.y**2) < tube**2:
+        sense = copysign(1.0, q.y)
+    if sense == 0.0:
+        return _FREE
+    hold = _climb(tube, ring, sense, azimuth, start, end)
+    if abs(hold.slope) < _STATIONARY * ring:
+        return hold
+    # The cylinder has swung into an end of the line, which lies beside the tube.
+    way = torus_geodesic(tube, ring, sense, start, end)
+    return _Hold(way, norm(way.entry - start) + way.arc + norm(end - way.exit), 0.0)
+
+
+@kernel
 def wrap_torus(tube: float, ring: float, start: Vec3, end: Vec3) -> Contact:
     """A line can meet the tube on both sides of the hole, so it is tried from both ends."""
+    if min(norm(start - _azimuth(start) * ring), norm(end - _azimuth(end) * ring)) < tube:
+        return NO_CONTACT
     first, first_gap = _nearest(ring, start, end)
     second, second_gap = _nearest(ring, end, start)
     if second_gap < first_gap:
         first, second, second_gap = second, first, first_gap
-    best = _Hold(NO_CONTACT, 0.0, 0.0)
-    for _ in range(2 if second_gap < tube and dot(first, second) < 0.99 else 1):
-        hold = _climb(tube, ring, first, start, end)
-        if hold.length > best.length:
-            best = hold
-        first = second
+    best = _hold_near(tube, ring, first, start, end)
+    if second_gap < tube and dot(first, second) < 0.99:
+        other = _hold_near(tube, ring, second, start, end)
+        if other.length > best.length or isnan(best.length):
+            best = other
     if best.length == 0.0 and start.z * end.z < 0.0:
         crossing = start + (end - start) * (start.z / (start.z - end.z))
         if norm(crossing) < ring:

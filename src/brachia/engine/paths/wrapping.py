@@ -4,7 +4,7 @@ Each obstacle in turn wraps one straight line of the path as it then stands, unt
 """
 
 from collections.abc import Sequence
-from math import inf, nan
+from math import inf, isnan, nan
 
 from brachia.engine.jit import inline_kernel, kernel
 from brachia.engine.kinematics import pose_of
@@ -85,8 +85,8 @@ def _choose_line(
         if contact.kind != CLEAR:
             length = norm(contact.entry - start) + contact.arc + norm(end - contact.exit)
             detour = length - norm(end - start)
-            if detour < least:
-                chosen, best, least = index, contact, detour
+            if detour < least or chosen == NOWHERE:
+                chosen, best, least = index, contact, inf if isnan(detour) else detour
     return chosen, best
 
 
