@@ -28,3 +28,5 @@ from .workflow.synthetic import synthetic_recording as synthetic_recording
 from .workflow.trial import TrialResult as TrialResult
 from .workflow.trial import run_trial as run_trial
 from .analysis.static_pose import place_markers as place_markers
+from .workflow.study import StudyResult as StudyResult
+from .workflow.study import run_study as run_study

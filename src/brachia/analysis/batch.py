@@ -1,7 +1,7 @@
 """Many simulations at once, on all cores."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import count
 from threading import Event
 
@@ -20,6 +20,7 @@ from brachia.errors import InputError
 from brachia.model import Model
 
 _SHARES_PER_THREAD = 16  # enough for the threads to end together
+_MOST_PARTS, _FEWEST_STEPS_IN_PART = 256, 20_000  # so that a part is worth sending
 
 
 def available_cores() -> int:
@@ -34,11 +35,13 @@ def simulate_batch(
     *,
     accuracy: float = DEFAULT_ACCURACY,
     threads: int | None = None,
+    executor: Executor | None = None,
 ) -> Floats:
     """States ``[batch, step + 1, state]`` under controls ``u[batch, step, control]``.
 
     Each control is held for `dt` seconds, from time zero. `x0` is ``[batch, state]``, or one state
-    for all. The result does not depend on the number of `threads`, which is one a core by default.
+    for all. The result does not depend on the number of `threads`, which is one a core by default,
+    nor on an `executor`, which gets the batch in parts, each for one thread by default.
     """
     model.require("paths", "actuation")
     controls = _checked_controls(model, u)
@@ -47,13 +50,42 @@ def simulate_batch(
         raise InputError("dt and the number of threads must be above 0")
     check_settings(steps * dt, accuracy)
     require_dynamics(model, 0.0, steps * dt)
-    times, states = (
-        np.arange(steps + 1.0) * dt,
-        np.empty((batch, steps + 1, len(model.state_names))),
-    )
-    states[:, 0] = checked_states(model, x0, batch)
+    times, starts = np.arange(steps + 1.0) * dt, checked_states(model, x0, batch)
+    if executor is None:
+        return _simulate(model, times, controls, starts, accuracy, threads or available_cores())
 
-    system, threads = system_of(model), max(min(threads or available_cores(), batch), 1)
+    size = max(batch // _MOST_PARTS, _FEWEST_STEPS_IN_PART // max(steps, 1)) + 1
+    futures = {}
+    for first in range(0, batch, size):
+        part = controls[first : first + size], starts[first : first + size]
+        futures[first] = executor.submit(
+            _simulate, model, times, *part, accuracy, threads or 1, first
+        )
+    states = np.empty((batch, steps + 1, starts.shape[1]))
+    try:
+        for first in list(futures):
+            states[first : first + size] = futures.pop(first).result()
+            progress.report("Simulating", min((first + size) / batch, 1.0))
+    finally:
+        for future in futures.values():
+            future.cancel()
+    return states
+
+
+def _simulate(
+    model: Model,
+    times: Floats,
+    controls: Floats,
+    starts: Floats,
+    accuracy: float,
+    threads: int,
+    offset: int = 0,
+) -> Floats:
+    """`offset` is the number of the first rollout in the whole batch."""
+    batch, controls = len(controls), np.require(controls, requirements="CW")
+    states = np.empty((batch, len(times), starts.shape[1]))
+    states[:, 0] = starts
+    system, threads = system_of(model), max(min(threads, batch), 1)
     budget, share = step_budget(system), batch // (threads * _SHARES_PER_THREAD) + 1
     firsts, stop = count(0, share), Event()
 
@@ -66,7 +98,7 @@ def simulate_batch(
                     place = roll_out(
                         system, stepper, times, controls[mine], states[mine], sample, row, budget
                     )
-                    if is_finished(place, f"rollout {first + place.sample}"):
+                    if is_finished(place, f"rollout {offset + first + place.sample}"):
                         break
                     sample, row = place.sample, place.row
                     progress.report("Simulating", (first + sample) / batch)

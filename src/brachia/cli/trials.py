@@ -1,4 +1,4 @@
-"""The whole job: ``run`` and ``demo``."""
+"""The whole job: ``run``, ``demo`` and ``study``."""
 
 from pathlib import Path
 from typing import Annotated
@@ -48,3 +48,36 @@ def demo(
     from brachia.workflow.demo import run_demo
 
     return told(run_demo(output, seed).summary, output)
+
+
+def study(
+    model: ModelName,
+    folder: Annotated[Path, Parameter(help="A folder with a folder for each subject.")],
+    /,
+    *,
+    output: OutputFolder,
+    config: Annotated[
+        Path | None, Parameter(metavar="FILE", help="TOML settings. Default: FOLDER/study.toml.")
+    ] = None,
+    jobs: Annotated[int | None, Parameter(help="How many processes. Default: one a core.")] = None,
+    scheduler: Annotated[
+        str | None, Parameter(metavar="ADDRESS", help="Run on the cluster of this Dask scheduler.")
+    ] = None,
+    time: options.TimeRange | None = None,
+    lowpass: options.Filter | None = None,
+    recording: options.Recording | None = None,
+    fit: options.Fit | None = None,
+    sizes: options.Sizes | None = None,
+    effort: options.Effort | None = None,
+    changes: options.Changes | None = None,
+) -> Outcome:
+    """Scale each subject once, and run every trial. A second run redoes only what has changed.
+
+    A subject's static trial is the file named static*. Writes SUBJECT/TRIAL/ as run does, and
+    summary.csv.
+    """
+    settings = chosen(time, lowpass, recording, fit, sizes, effort, changes)
+    result = br.run_study(
+        model, folder, output, config=config, jobs=jobs, scheduler=scheduler, **settings
+    )
+    return told(result.summary, output)

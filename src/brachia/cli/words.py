@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from brachia.cli.outcome import Outcome
 from brachia.errors import listed
 from brachia.workflow.summary import SUMMARY, Summary
 
 _MOST_PEAKS = 3
+_TRIALS = "{trials}: {done} done, {problems} with problems, {failed} failed; {run} were run now"
 
 
 def told(summary: Summary, folder: Path | None = None) -> Outcome:
@@ -18,13 +20,39 @@ def told(summary: Summary, folder: Path | None = None) -> Outcome:
     return Outcome(summary, [f"{label:<16}{text}" for label, text in rows])
 
 
+def verdict_lines(verdict: Summary) -> list[str]:
+    """What ``check`` says of one file."""
+    facts = [(name.replace("_", " "), _fact(fact)) for name, fact in verdict["facts"].items()]
+    facts += [(kind, text) for kind in ("note", "problem") for text in verdict[f"{kind}s"]]
+    lines = (f"  {name.capitalize():<17}{text}" for name, text in facts if text)
+    return [f"{verdict['name']}: {verdict['kind']}", *lines]
+
+
+def _fact(fact: Any) -> str:
+    match fact:
+        case bool():
+            return "yes" if fact else "no"
+        case float():
+            return f"{fact:.6g}"
+        case [str(), *_]:
+            return f"{len(fact)}: {listed(fact)}"
+        case list():
+            return str(len(fact) or "")
+        case {"worst": worst}:
+            return f"{_error(fact, '.2f')} ({worst})"
+    return "not known" if fact is None else str(fact)
+
+
 def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
+    if counts := summary.get("counts"):
+        yield "Subjects", str(counts["subjects"])
+        yield "Trials", _TRIALS.format_map(counts)
     if scaling := summary.get("scaling"):
         yield from _scaling(scaling)
     if "frames" in summary:
         yield "Frames", "{frames}, from {start:g} to {end:g} s".format_map(summary)
     if error := summary.get("marker_error"):
-        yield "Marker error", f"{_error(error, '.2f')} ({error['worst']})"
+        yield "Marker error", _fact(error)
     if error := summary.get("tracking_error"):
         yield "Tracking error", _error(error, ".3f")
     if error := summary.get("replay_error"):

@@ -74,9 +74,13 @@ def check_writable(names: Sequence[str]) -> None:
             raise InputError(f"the name {name!r} cannot be written to a file")
 
 
+def as_text(label: str) -> str:
+    """The cell that a spreadsheet shows as this text, and never takes for a formula."""
+    return "'" + label if _FORMULA.match(label.lstrip()) else label
+
+
 def csv_header(labels: Iterable[str]) -> bytes:
     """A CSV line in which a spreadsheet takes no label for a formula."""
     line = io.StringIO()
-    safe = ("'" + label if _FORMULA.match(label) else label for label in labels)
-    csv.writer(line, lineterminator="\n").writerow(safe)
+    csv.writer(line, lineterminator="\n").writerow(map(as_text, labels))
     return line.getvalue().encode()

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from brachia.errors import InputError
 from brachia.formats.output import check_destination
-from brachia.formats.recordings import read_table
 from brachia.signals.markers import Markers
 from brachia.signals.names import match_names
 from brachia.workflow.findings import extent
-from brachia.workflow.inputs import open_recording
+from brachia.workflow.inputs import open_recording, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.summary import Summary, plain
 
@@ -17,11 +16,8 @@ from brachia.workflow.summary import Summary, plain
 def convert(source: Path, output: Path, settings: Settings, to_up: str | None = None) -> Summary:
     """A C3D file gives its markers, or its analog channels if `output` can hold only a table."""
     check_destination(output, [source])
-    wants_table = output.suffix.lower() in (".mot", ".sto")
-    recording = read_table(source) if wants_table and _is_c3d(source) else None
-    recording = (recording or open_recording(source, settings)).between(
-        settings.start, settings.end
-    )
+    opener = open_table if output.suffix.lower() in (".mot", ".sto") else open_recording
+    recording = opener(source, settings).between(settings.start, settings.end)
     if isinstance(recording, Markers):
         recording = _changed(recording, settings, to_up)
     elif to_up or settings.up or settings.units or settings.rename or settings.side == "left":
@@ -32,10 +28,6 @@ def convert(source: Path, output: Path, settings: Settings, to_up: str | None = 
     return dict(plain(found | {"files": [output]}))
 
 
-def _is_c3d(source: Path) -> bool:
-    return source.suffix.lower() == ".c3d"
-
-
 def _changed(markers: Markers, settings: Settings, to_up: str | None) -> Markers:
     if markers.units is None:
         raise InputError(f"{markers.label} states no unit of length; give --units mm, cm or m")
@@ -43,7 +35,6 @@ def _changed(markers: Markers, settings: Settings, to_up: str | None) -> Markers
         raise InputError("--up says which axis is vertical now; to turn the axes, add --to-up")
     recorded = match_names(markers.names, list(settings.rename))
     markers = markers.renamed({recorded.get(old, old): new for old, new in settings.rename.items()})
-    markers = replace(markers, up=settings.up or markers.up).with_up(
-        to_up or settings.up or markers.up
-    )
+    up = settings.up or markers.up
+    markers = replace(markers, up=up).with_up(to_up or up)
     return markers.mirrored() if settings.side == "left" else markers

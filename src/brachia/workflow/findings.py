@@ -31,10 +31,14 @@ def of_scaling(scaling: "Scaling") -> Summary:
     }
 
 
+def marker_error(fit: "InverseKinematics") -> Summary:
+    sizes = {"rms_mm": 1000 * fit.rms_error, "max_mm": 1000 * fit.max_error}
+    return sizes | {"worst": fit.worst_marker}
+
+
 def of_fit(fit: "InverseKinematics") -> Summary:
-    error = {"rms_mm": 1000 * fit.rms_error, "max_mm": 1000 * fit.max_error}
     return extent(fit.motion.time) | {
-        "marker_error": error | {"worst": fit.worst_marker},
+        "marker_error": marker_error(fit),
         "placement": fit.placement,
         "filled_gaps": len(fit.filled),
         "undetermined": fit.undetermined,
@@ -47,7 +51,8 @@ def of_shortfall(result: "Shortfall") -> Summary:
 
 def of_errors(model: "Model", errors: Table) -> Summary:
     """Of a table with a column a coordinate: the angles in degrees, and any others in mm."""
-    is_angle, found = np.array([each.is_angle for each in model.coordinates]), {}
+    is_angle = np.array([each.is_angle for each in model.coordinates])
+    found: Summary = {}
     for unit, factor, columns in (("deg", 180 / np.pi, is_angle), ("mm", 1000, ~is_angle)):
         if columns.any():
             sizes = factor * np.abs(errors.values[:, columns])

@@ -1,7 +1,7 @@
 """The settings of a job. The command line, `run_trial` and a study's TOML file share the names."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,25 @@ from brachia.signals.markers import Markers
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class ScaleSettings:
+    """Those that bear only on scaling, which a study does once for each subject."""
+
+    marker_set: Path | None = None
+    force_set: Path | None = None
+    static: Path | Markers | None = None
+    static_start: float | None = None
+    static_end: float | None = None
+    mass: float | None = None
+    pairs: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
+    measurements: Path | None = None
+    factors: Mapping[str, float | Sequence[float]] = field(default_factory=dict)
+    scale_set: Path | None = None
+    factors_first: bool = False
+    preserve_mass_distribution: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(ScaleSettings):
     """docs/commands.md describes each. A command reads only those that bear on it."""
 
     start: float | None = None
@@ -24,27 +42,13 @@ class Settings:
     angles: Literal["degrees", "radians"] | None = None
     rename: Mapping[str, str] = field(default_factory=dict)
 
-    # The model
-    marker_set: Path | None = None
-    force_set: Path | None = None
+    # Loads and what-if changes
     external_loads: Path | None = None
     strength: Mapping[str, float] = field(default_factory=dict)
     tendon_change: Mapping[str, float] = field(default_factory=dict)
     lock: Sequence[str] = ()
     unlock: Sequence[str] = ()
     hand_mass: float | None = None
-
-    # Scaling
-    static: Path | Markers | None = None
-    static_start: float | None = None
-    static_end: float | None = None
-    mass: float | None = None
-    pairs: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
-    measurements: Path | None = None
-    factors: Mapping[str, float | Sequence[float]] = field(default_factory=dict)
-    scale_set: Path | None = None
-    factors_first: bool = False
-    preserve_mass_distribution: bool = False
 
     # Inverse kinematics
     up: Literal["x", "y", "z"] | None = None
@@ -77,20 +81,22 @@ class Settings:
         return {name: value for name, value in vars(self).items() if not _names_file(name)}
 
 
+_KINDS = {each.name: each.type for each in fields(Settings)}
+
+
 def _names_file(name: str) -> bool:
-    return Path in get_args(Settings.__annotations__[name])
+    return Path in get_args(_KINDS[name])
 
 
 def _checked(name: str, value: Any, folder: Path) -> Any:
-    kinds = Settings.__annotations__
-    if name not in kinds:
-        raise unknown_name("setting", name, kinds)
+    if name not in _KINDS:
+        raise unknown_name("setting", name, _KINDS)
     if _names_file(name) and isinstance(value, str | PathLike):
         return (folder / value).absolute()
     if name == "lowpass" and value in (0, "off"):
         return None
-    if not _fits(value, kinds[name]):
-        raise InputError(f"{name} must be {_in_words(kinds[name])}, not {value!r:.80}")
+    if not _fits(value, _KINDS[name]):
+        raise InputError(f"{name} must be {_in_words(_KINDS[name])}, not {value!r:.80}")
     return value
 
 

@@ -1,7 +1,7 @@
 """From a model's file to the model of one subject: added sets, scaling and what-if changes."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any, Self, cast
 
 from brachia.analysis.markers.preparation import other_sides
 from brachia.analysis.scale import Scaling, scale
@@ -19,11 +19,29 @@ _PLAUSIBLE_MASS_RATIO = 3.0
 class Subject:
     model: Model
     """Without external loads, which belong to a trial."""
-    scaling: Scaling | None
-    is_changed: bool
+    scaling: Scaling | None = None
+    is_changed: bool = False
     """Whether the model differs from the one given."""
-    source: Source | None
+    source: Source | None = None
     """The file or built-in name that it came from."""
+
+    def with_model(self, model: Model) -> Self:
+        return self if model is self.model else replace(self, model=model, is_changed=True)
+
+    def changed(self, settings: Settings) -> Self:
+        """With the settings' what-if changes."""
+        model = self.model
+        for muscle, factor in settings.strength.items():
+            model = model.with_strength(muscle, factor)
+        for muscle, change in settings.tendon_change.items():
+            model = model.with_tendon_length(muscle, change=change)
+        for name in settings.unlock:
+            model = model.with_unlocked(name)
+        for name in settings.lock:
+            model = model.with_locked(name)
+        if settings.hand_mass is not None:
+            model = model.with_hand_mass(settings.hand_mass)
+        return self.with_model(model)
 
     def loaded(self, settings: Settings) -> Model:
         """The model, with the settings' external loads."""
@@ -34,14 +52,23 @@ class Subject:
 
 def prepare_subject(source: Source | Model, settings: Settings) -> Subject:
     """Marker and force sets are scaled with the model. What-if changes come after scaling."""
-    model = given = source if isinstance(source, Model) else osim.load_model(source)
+    return scale_subject(open_subject(source), settings).changed(settings)
+
+
+def open_subject(source: Source | Model) -> Subject:
+    if isinstance(source, Model):
+        return Subject(source)
+    return Subject(osim.load_model(source), source=source)
+
+
+def scale_subject(generic: Subject, settings: Settings) -> Subject:
+    model = generic.model
     if settings.marker_set:
         model = osim.with_marker_set(model, settings.marker_set)
     if settings.force_set:
         model = osim.with_force_set(model, settings.force_set)
     scaling = _scaled(model, settings)
-    model = _changed(scaling.model if scaling else model, settings)
-    return Subject(model, scaling, model is not given, None if source is given else source)
+    return replace(generic.with_model(scaling.model if scaling else model), scaling=scaling)
 
 
 def _scaled(model: Model, settings: Settings) -> Scaling | None:
@@ -80,15 +107,3 @@ def _doubts_on_mass(model: Model, mass: float | None) -> list[str]:
         f"the model weighed {own:.3g} kg and now weighs {mass:g}; the mass to give is that of the "
         "bodies in the model, which for an arm is not the whole subject's"
     ]
-
-
-def _changed(model: Model, settings: Settings) -> Model:
-    for muscle, factor in settings.strength.items():
-        model = model.with_strength(muscle, factor)
-    for muscle, change in settings.tendon_change.items():
-        model = model.with_tendon_length(muscle, change=change)
-    for name in settings.unlock:
-        model = model.with_unlocked(name)
-    for name in settings.lock:
-        model = model.with_locked(name)
-    return model if settings.hand_mass is None else model.with_hand_mass(settings.hand_mass)

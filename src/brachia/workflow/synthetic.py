@@ -47,7 +47,7 @@ def synthetic_recording(
             "a rate of 10 to 10,000 Hz and a noise of at least 0"
         )
     random = np.random.default_rng(seed)
-    model = resized(arm(), {body.name: (size, size, size) for body in arm().bodies if body.mass})
+    model = resized(arm(), {body.name: (size, size, size) for body in arm().bodies})
     poses = _POSES + random.uniform(-_POSE_SPREAD, _POSE_SPREAD, _POSES.shape)
     time = np.arange(round(rate * _DURATION / speed) + 1) / rate
     phase = np.clip(2 * time[:, None] / time[-1] - [0, 1], 0, 1)

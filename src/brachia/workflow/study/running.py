@@ -1,0 +1,210 @@
+"""Runs the trials of a study that have no results yet, and gathers a row from each."""
+
+import hashlib
+import json
+import shutil
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, as_completed
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import brachia
+from brachia.errors import BrachiaError, InputError, ResultWarning
+from brachia.model import Model
+from brachia.progress import report
+from brachia.workflow.inputs import input_files
+from brachia.workflow.study.layout import Participant, Trial, find_participants
+from brachia.workflow.study.table import Row, failure_row, result_row, write_rows
+from brachia.workflow.study.tasks import packed, scale_task, trial_task
+from brachia.workflow.study.workers import dask_workers, local_workers
+from brachia.workflow.subject import Subject, open_subject
+from brachia.workflow.summary import (
+    SUMMARY,
+    Source,
+    Summary,
+    file_hash,
+    intact_files,
+    new_summary,
+    plain,
+    read_summary,
+    remove_files,
+    results_folder,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResult:
+    folder: Path
+    """The results of each trial are in its ``SUBJECT/TRIAL``."""
+    rows: list[Row]
+    """Those of summary.csv."""
+    summary: Summary
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """Each trial that failed or should not be trusted, with the cause."""
+        return tuple(self.summary["problems"])
+
+
+def run_study(
+    model: Source | Model,
+    folder: Source,
+    output: Source,
+    *,
+    config: Source | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    executor: Executor | None = None,
+    **settings: Any,
+) -> StudyResult:
+    """Scale each subject once, and run each trial whose inputs or settings have changed.
+
+    The work goes to the `executor`, to the Dask `scheduler` at that address, or else to `jobs`
+    processes, one a core by default. `config` is a TOML file, and `settings` are `run_trial`'s.
+    """
+    if sum(each is not None for each in (jobs, scheduler, executor)) > 1:
+        raise InputError("give only one of a number of jobs, a scheduler and an executor")
+    if jobs is not None and jobs < 1:
+        raise InputError(f"the number of jobs must be at least 1, not {jobs}")
+    folder, output = Path(folder).resolve(), Path(output).resolve()
+    if output.is_file():
+        raise InputError(f"{output} is a file, and the results need a folder")
+    notes: list[str] = []
+    participants = find_participants(
+        folder, output, Path(config) if config else None, settings, notes
+    )
+    study = _Study(open_subject(_anywhere(model)), participants, output)
+    redone = len(study.pending)
+    if redone:
+        with _workers(jobs, scheduler, executor, redone) as workers:
+            study.run(workers)
+
+    rows = study.rows
+    problems = [f"{row['subject']}/{row['trial']}: {row['cause']}" for row in rows if row["cause"]]
+    counts = Counter(row["status"] for row in rows)
+    summary = new_summary(
+        "study",
+        {"model": study.generic.source, "folder": folder, "config": config},
+        settings,
+        counts={"subjects": len(participants), "trials": len(rows), "run": redone}
+        | {status: counts[status] for status in ("done", "problems", "failed")},
+        notes=notes,
+        problems=problems,
+        trials=rows,
+    )
+    with results_folder(output, summary) as draft:
+        write_rows(rows, draft / "summary.csv")
+    for problem in problems:
+        warnings.warn(problem, ResultWarning, stacklevel=2)
+    return StudyResult(output, rows, summary)
+
+
+def _anywhere(model: Source | Model) -> Source | Model:
+    """Under a name that a worker with another working folder can use."""
+    return model if isinstance(model, Model) or not Path(model).is_file() else Path(model).resolve()
+
+
+def _workers(
+    jobs: int | None, scheduler: str | None, executor: Executor | None, trials: int
+) -> AbstractContextManager[Executor]:
+    if executor is not None:
+        return nullcontext(executor)
+    return dask_workers(scheduler) if scheduler else local_workers(jobs, trials)
+
+
+class _Study:
+    """Keeps account of which trials have their row, and which are still to be run."""
+
+    def __init__(self, generic: Subject, participants: Sequence[Participant], output: Path) -> None:
+        self.generic, self._participants, self._output = generic, participants, output
+        self._hash = cache(file_hash)
+        parts = [getattr(generic.model, each.name) for each in fields(Model)]
+        self._model_hash = hashlib.sha256(repr(parts).encode()).hexdigest()
+        for pattern in (".partial-*", "*/.partial-*", "*/*/.partial-*"):  # left by a kill
+            for draft in list(output.glob(pattern)):
+                shutil.rmtree(draft, ignore_errors=True)
+        self._rows: dict[Path, Row] = {}
+        self.pending: dict[Path, str] = {}
+        """The fingerprint of each trial to run, by its file."""
+        for participant in participants:
+            for trial in participant.trials:
+                self._enrol(trial, participant.fault)
+        if not self._rows and not self.pending:
+            raise InputError("the study has only static trials")
+
+    @property
+    def rows(self) -> list[Row]:
+        return [self._rows[trial.file] for each in self._participants for trial in each.trials]
+
+    def run(self, executor: Executor) -> None:
+        generic = packed(self.generic)
+        scalings = {
+            executor.submit(scale_task, generic, each.settings): trials
+            for each in self._participants
+            if (trials := [trial for trial in each.trials if trial.file in self.pending])
+        }
+        runs: dict[Future[Any], Trial] = {}
+        try:
+            for scaled, trials in _as_done("Scaling subjects", scalings):
+                for trial in trials:
+                    if error := scaled.exception():
+                        self._fail(trial, error)
+                    else:
+                        where = self._folder(trial), self.pending[trial.file]
+                        runs[executor.submit(trial_task, scaled.result(), trial, *where)] = trial
+            for run, trial in _as_done("Running trials", runs):
+                if error := run.exception():
+                    self._fail(trial, error)
+                else:
+                    self._rows[trial.file] = run.result()
+        finally:
+            for future in scalings | runs:
+                future.cancel()
+
+    def _enrol(self, trial: Trial, fault: str | None) -> None:
+        folder = self._folder(trial)
+        try:
+            if fault:
+                raise InputError(fault)
+            fingerprint = self._fingerprint(trial)
+        except (InputError, OSError) as error:
+            return self._fail(trial, error)
+        earlier = read_summary(folder)
+        is_same = earlier.get("fingerprint") == fingerprint
+        if is_same and len(intact_files(folder, earlier)) == len(earlier["files"]):
+            self._rows[trial.file] = result_row(trial, earlier)
+        else:
+            self.pending[trial.file] = fingerprint
+        return None
+
+    def _fingerprint(self, trial: Trial) -> str:
+        """Of all that the results depend on: contents, and not names or dates."""
+        files = input_files(trial.settings, trial=trial.file)
+        hashes = {role: self._hash(Path(file)) for role, file in files.items()}
+        parts = [brachia.__version__, self._model_hash, hashes, trial.settings.values]
+        return hashlib.sha256(json.dumps(plain(parts), sort_keys=True).encode()).hexdigest()
+
+    def _fail(self, trial: Trial, error: BaseException) -> None:
+        """A trial that is at fault loses its earlier results, which were of other inputs."""
+        is_plain = isinstance(error, BrachiaError | OSError)
+        self._rows[trial.file] = failure_row(trial, str(error) if is_plain else repr(error))
+        folder = self._folder(trial)
+        if isinstance(error, BrachiaError) and "fingerprint" in (earlier := read_summary(folder)):
+            inputs = [self.generic.source or trial.file, *trial.settings.files.values()]
+            remove_files([folder / SUMMARY, *intact_files(folder, earlier)], inputs)
+
+    def _folder(self, trial: Trial) -> Path:
+        return self._output / trial.subject / trial.name
+
+
+def _as_done(task: str, futures: dict[Future[Any], Any]) -> Iterator[tuple[Future[Any], Any]]:
+    """Each is taken out of `futures`, so that its result can be freed."""
+    total = len(futures)
+    for count, future in enumerate(as_completed(futures), 1):
+        yield future, futures.pop(future)
+        report(task, count / total)
