@@ -76,7 +76,7 @@ def prepare(
         raise unknown_name("side", side, ("right", "left"))
     rename = dict(rename or {})
     if side == "left":
-        swaps = _other_sides(markers.names, model.marker_names, rename)
+        swaps = other_sides(markers.names, model.marker_names, rename)
         pairs = listed(f"{source} for {name}" for source, name in swaps.items())
         notes.append("the recording was mirrored" + (f", with {pairs}" if swaps else ""))
         rename |= swaps
@@ -115,7 +115,7 @@ def filled_between(
     return trial, filled
 
 
-def _other_sides(
+def other_sides(
     recorded: Sequence[str], wanted: Sequence[str], rename: Mapping[str, str]
 ) -> dict[str, str]:
     """Renames that give each wanted marker its recorded counterpart on the other side.
