@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brachia.analysis.motion import coordinate_values
+from brachia.analysis.plotting import Plottable
 from brachia.arrays import Bools, Floats
 from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.system import pack_system
@@ -19,7 +20,7 @@ from brachia.signals.table import Table
 
 
 @dataclass(frozen=True)
-class MuscleGeometry:
+class MuscleGeometry(Plottable):
     lengths: Table
     """From origin to insertion (m): a column for each muscle, path spring and path actuator."""
     moment_arms: dict[str, Table]

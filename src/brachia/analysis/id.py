@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brachia.analysis.motion import DEFAULT_LOWPASS, smooth_motion
+from brachia.analysis.plotting import Plottable
 from brachia.analysis.readiness import require_dynamics
 from brachia.arrays import Floats
 from brachia.engine.packing.cache import per_model
@@ -18,7 +19,7 @@ from brachia.signals.table import Table
 
 
 @dataclass(frozen=True)
-class InverseDynamics:
+class InverseDynamics(Plottable):
     torques: Table
     """A column ``COORDINATE_moment`` (N·m) or ``COORDINATE_force`` (N) for each coordinate."""
 

@@ -14,6 +14,7 @@ from brachia.analysis.markers.tasks import Task, fitting_problem
 from brachia.analysis.markers.trajectory import LEAP, Trajectory
 from brachia.analysis.markers.trunk import moving_trunk
 from brachia.analysis.motion import motion_table
+from brachia.analysis.plotting import Plottable
 from brachia.errors import AnalysisError, InputError, listed
 from brachia.model import Model
 from brachia.signals.gaps import Gap
@@ -25,7 +26,7 @@ LARGEST_ERROR = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class InverseKinematics:
+class InverseKinematics(Plottable):
     motion: Table
     """Every coordinate, in radians and metres; NaN where a frame leaves it undetermined."""
     errors: Table

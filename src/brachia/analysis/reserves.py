@@ -7,6 +7,7 @@ import numpy as np
 
 from brachia.analysis.geometry import lengths_and_moment_arms
 from brachia.analysis.id import joint_torques
+from brachia.analysis.plotting import Plottable
 from brachia.analysis.readiness import generic_poses
 from brachia.arrays import Bools, Floats
 from brachia.engine.packing.cache import per_model
@@ -33,9 +34,10 @@ class Reserve:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shortfall:
+class Shortfall(Plottable):
     """What an analysis says about the load that muscles did not carry."""
 
+    model: Model
     reserves: dict[str, Reserve]
     """At the free coordinates that muscles cross."""
     residuals: dict[str, Reserve]

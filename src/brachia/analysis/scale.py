@@ -7,6 +7,7 @@ from math import inf
 import numpy as np
 
 from brachia.analysis.measuring import Distance, Measuring, measure, reference_pose
+from brachia.analysis.plotting import Plottable
 from brachia.arrays import Floats
 from brachia.engine.queries import default_pose, path_lengths
 from brachia.errors import InputError, listed, unknown_name
@@ -40,7 +41,7 @@ class Jump:
 
 
 @dataclass(frozen=True)
-class Scaling:
+class Scaling(Plottable):
     model: Model
     factors: dict[str, Vec3]
     """Along each body's own axes."""

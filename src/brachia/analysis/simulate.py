@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from brachia import progress
 from brachia.analysis.controls import control_values
+from brachia.analysis.plotting import Plottable
 from brachia.analysis.readiness import require_dynamics
 from brachia.analysis.states import checked_states, initial_state, state_at, states_table
 from brachia.analysis.stepping import check_settings, is_finished, step_budget
@@ -22,7 +23,7 @@ _TIME_MARGIN = 1e-6  # s
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(Plottable):
     states: Table
     """A row at each of the excitations' times, and at least every 10 ms."""
     notes: tuple[str, ...] = ()

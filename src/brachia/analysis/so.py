@@ -74,6 +74,7 @@ def static_optimization(
     return StaticOptimization(
         activations=controls_table(model, times, efforts),
         forces=controls_table(model, times, forces),
+        model=model,
         reserves=reserves,
         residuals=residuals,
         problems=tuple(problems),

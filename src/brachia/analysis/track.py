@@ -83,6 +83,7 @@ def track(
         excitations=controls_table(model, times, controls),
         states=states_table(model, times, tracker.states),
         errors=motion_table(model, times, errors),
+        model=model,
         reserves=reserves,
         residuals=residuals,
         problems=(*problems, *_lost_coordinates(model, times, errors)),

@@ -58,6 +58,10 @@ def _split(texts: list[str]) -> list[tuple[str, str]]:
     return [(name, value) for name, value in (text.rsplit("=", 1) for text in texts)]
 
 
+def _names(texts: list[str]) -> dict[str, str]:
+    return dict(_split(texts))
+
+
 def _numbers(texts: list[str]) -> dict[str, float]:
     return {name: float(value) for name, value in _split(texts)}
 
@@ -222,3 +226,29 @@ class Changes:
     ] = None
     unlock: Annotated[_Repeated, Parameter(metavar="NAME", help="Free one.")] = None
     hand_mass: Annotated[float | None, Parameter(metavar="KG", help="A mass in the hand.")] = None
+
+
+@_options("Report", 8)
+@dataclass
+class Report:
+    report: Annotated[
+        bool | None, Parameter(negative="--no-report", help="Write report.html. On by default.")
+    ] = None
+
+
+@_options("Report", 8)
+@dataclass
+class Measures(Report):
+    hand: Annotated[
+        str | None, Parameter(metavar="NAME", help="The marker or body whose path is measured.")
+    ] = None
+
+
+@_options("Report", 8)
+@dataclass
+class Emg:
+    emg: Annotated[Path | None, _file("EMG to show over the excitations: a table or C3D.")] = None
+    emg_channels: Annotated[
+        _Repeated,
+        _each("--emg-channel", "MUSCLE=CHANNEL", _names, "For a channel named unlike its muscle."),
+    ] = None

@@ -27,13 +27,16 @@ def run(
     effort: options.Effort | None = None,
     loads: options.Loads | None = None,
     changes: options.Changes | None = None,
+    measures: options.Measures | None = None,
+    emg: options.Emg | None = None,
 ) -> Outcome:
     """Scale, fit the markers, find the torques, track the motion and replay the excitations.
 
-    Writes motion.mot, torques.sto, excitations.sto, states.sto and summary.json, and model.osim if
-    the model was scaled or changed.
+    Writes motion.mot, torques.sto, excitations.sto, states.sto, summary.json and report.html, and
+    model.osim if the model was scaled or changed.
     """
     settings = chosen(time, lowpass, angles, recording, fit, static, sizes, effort, loads, changes)
+    settings |= chosen(measures, emg)
     return told(br.run_trial(model, trial, output, **settings).summary, output)
 
 
@@ -43,11 +46,12 @@ def demo(
     seed: Annotated[
         int, Parameter(validator=validators.Number(gte=0), help="Varies the movement and noise.")
     ] = 0,
+    page: options.Report | None = None,
 ) -> Outcome:
     """Run the whole job on a synthetic recording of the built-in arm."""
     from brachia.workflow.demo import run_demo
 
-    return told(run_demo(output, seed).summary, output)
+    return told(run_demo(output, seed, **chosen(page)).summary, output)
 
 
 def study(
@@ -70,13 +74,14 @@ def study(
     sizes: options.Sizes | None = None,
     effort: options.Effort | None = None,
     changes: options.Changes | None = None,
+    measures: options.Measures | None = None,
 ) -> Outcome:
     """Scale each subject once, and run every trial. A second run redoes only what has changed.
 
-    A subject's static trial is the file named static*. Writes SUBJECT/TRIAL/ as run does, and
-    summary.csv.
+    A subject's static trial is the file named static*. Writes SUBJECT/TRIAL/ as run does,
+    summary.csv and report.html.
     """
-    settings = chosen(time, lowpass, recording, fit, sizes, effort, changes)
+    settings = chosen(time, lowpass, recording, fit, sizes, effort, changes, measures)
     result = br.run_study(
         model, folder, output, config=config, jobs=jobs, scheduler=scheduler, **settings
     )

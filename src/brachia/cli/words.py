@@ -57,6 +57,8 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Tracking error", _error(error, ".3f")
     if error := summary.get("replay_error"):
         yield "Replay error", _error(error, ".2g")
+    if failed := [name for name, passed in summary.get("checks", {}).items() if not passed]:
+        yield "Failed checks", listed(failed)
     if torques := summary.get("peak_torques"):
         yield "Peak torques", _largest(torques)
     for kind in ("reserves", "residuals"):

@@ -88,6 +88,11 @@ class Model:
         ]
         return (*skeleton, *(name for muscle in self.muscles for name in muscle.state_names))
 
+    @property
+    def up(self) -> str:
+        """The axis that gravity acts down, or else y."""
+        return "xyz"[self.gravity.index(min(self.gravity))] if min(self.gravity) < 0 else "y"
+
     def require(self, *aspects: Aspect) -> None:
         """Refuse the model if a component that cannot be computed affects one of `aspects`."""
         obstacles = [part for part in self.unsupported if part.affects.intersection(aspects)]

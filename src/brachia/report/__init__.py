@@ -25,13 +25,14 @@ pages and figures show themselves.
 
 from brachia.report.figure import Figure, Panel, panels
 from brachia.report.marks import Bars, Heatmap, Line
-from brachia.report.page import Check, Listing, Page, Section, write_library
+from brachia.report.page import REPORT, Check, Listing, Page, Section, write_library
 from brachia.report.series import hand_paths, spread, time_series
 from brachia.report.style import GREY, PALETTE
 
 __all__ = [
     "GREY",
     "PALETTE",
+    "REPORT",
     "Bars",
     "Check",
     "Figure",

@@ -12,7 +12,8 @@ POINTS = 50_000
 """About the most that the lines of one figure hold, which bounds the size of a page."""
 
 # In pixels. The width is that of a page; in a narrower window the gaps shrink with the panels.
-_WIDTH, _COLUMN_GAP, _ROW_GAP, _HEATMAP_ROW = 880, 78, 74, 13
+_WIDTH, _COLUMN_GAP, _ROW_GAP, _HEATMAP_ROW, _RIGHT_AXIS = 880, 78, 74, 13, 36
+_LOG = {"type": "log", "tickformat": "~g", "minorloglabels": "complete"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,10 @@ class Panel:
     y_range: tuple[float, float] | None = None
     equal: bool = False
     """Whether a unit is as long on one axis as on the other, as paths need."""
+    x_names: Sequence[str] = ()
+    """What to write at x = 0, 1, 2 and so on, in place of the numbers."""
+    right: "Panel | None" = None
+    """Marks to draw against a second y axis, on the right."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,29 +72,40 @@ def panels(
     total = rows * (height + _ROW_GAP) - _ROW_GAP
     data = list(_traces(grid))
     layout = _layout(total, entries=sum(trace["showlegend"] for trace in data))
+    gap = _COLUMN_GAP
+    if any(panel.right for panel in grid):
+        gap += _RIGHT_AXIS
+        layout["margin"]["r"] += _RIGHT_AXIS
     for index, panel in enumerate(grid):
         row, column = divmod(index, columns)
-        across = _share(column, columns, _COLUMN_GAP / _WIDTH)
+        across = _share(column, columns, gap / _WIDTH)
         up = _share(rows - 1 - row, rows, _ROW_GAP / total)
-        x, y = _axis_names(index)
+        x, y, right = _axis_names(index, len(grid))
         layout[f"xaxis{x[1:]}"] = _x_axis(panel) | {"domain": across, "anchor": y}
         layout[f"yaxis{y[1:]}"] = _y_axis(panel, x) | {"domain": up, "anchor": x}
+        if panel.right:
+            overlay = {"anchor": x, "overlaying": y, "side": "right", "showgrid": False}
+            layout[f"yaxis{right[1:]}"] = _y_axis(panel.right, x) | overlay | {"tickmode": "auto"}
         if panel.title:
             layout["annotations"].append(_title(panel.title, across[0], up[1]))
     return Figure({"data": data, "layout": layout}, caption)
 
 
 def _traces(grid: Sequence[Panel]) -> Iterator[Spec]:
-    marks = [(index, mark) for index, panel in enumerate(grid) for mark in panel.marks]
-    names = dict.fromkeys(mark.name for _, mark in marks if not mark.fixed_colour)
+    marks = []
+    for index, panel in enumerate(grid):
+        x, left, right = _axis_names(index, len(grid))
+        marks += [(mark, x, left, panel.log_y) for mark in panel.marks]
+        if panel.right:
+            marks += [(mark, x, right, panel.right.log_y) for mark in panel.right.marks]
+    names = dict.fromkeys(mark.name for mark, *_ in marks if not mark.fixed_colour)
     colours = dict(zip(names, cycle(PALETTE)))
     points = min(POINTS // max(len(marks), 1), 8000)
     in_legend = {""}
-    for index, mark in marks:
-        x, y = _axis_names(index)
+    for mark, x, y, is_log in marks:
         name = label(mark.name)
         shared = {"xaxis": x, "yaxis": y, "name": name, "legendgroup": name, "showlegend": False}
-        digits = 16 if grid[index].log_y else 4
+        digits = 16 if is_log else 4
         *under, main = mark.traces(mark.fixed_colour or colours[mark.name], points, digits)
         yield from (trace | shared for trace in under)
         yield main | shared | {"showlegend": mark.name not in in_legend}
@@ -117,7 +133,11 @@ def _x_axis(panel: Panel) -> Spec:
     axis: Spec = AXIS | {"title": {"text": label(panel.x), "standoff": 6, "font": {"size": 12}}}
     if any(isinstance(mark, Bars) for mark in panel.marks):
         return axis | {"type": "category", "automargin": True}
-    return axis | ({"type": "log", "dtick": 1} if panel.log_x else {"type": "linear"})
+    if names := [label(name) for name in panel.x_names]:
+        step = -(-len(names) // 20)
+        places = list(range(0, len(names), step))
+        axis |= {"tickvals": places, "ticktext": names[::step], "automargin": True}
+    return axis | (_LOG if panel.log_x else {"type": "linear"})
 
 
 def _y_axis(panel: Panel, x: str) -> Spec:
@@ -125,7 +145,8 @@ def _y_axis(panel: Panel, x: str) -> Spec:
     if _heatmap_rows(panel):
         names = {"type": "category", "dtick": 1, "tickfont": {"size": 10}, "automargin": True}
         return axis | names | {"autorange": "reversed", "ticks": "", "showline": False}
-    axis |= {"type": "log" if panel.log_y else "linear", "showgrid": True, "gridcolor": "#eef0f2"}
+    axis |= {"type": "linear", "showgrid": True, "gridcolor": "#eef0f2"}
+    axis |= _LOG if panel.log_y else {}
     if panel.y_range:
         axis["autorangeoptions"] = dict(
             zip(("minallowed", "maxallowed"), map(float, panel.y_range), strict=True)
@@ -157,6 +178,7 @@ def _share(index: int, count: int, gap: float) -> list[float]:
     return [index * step, min((index + 1) * step - gap, 1.0)]
 
 
-def _axis_names(index: int) -> tuple[str, str]:
+def _axis_names(index: int, count: int) -> tuple[str, str, str]:
+    """Plotly's names for a panel's x axis, and its y axes on the left and right."""
     suffix = index + 1 if index else ""
-    return f"x{suffix}", f"y{suffix}"
+    return f"x{suffix}", f"y{suffix}", f"y{count + index + 1}"

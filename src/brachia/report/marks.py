@@ -53,9 +53,9 @@ class Line:
             "type": "scatter",
             "x": x,
             "y": rounded(columns[:, 1], digits),
-            "line": style["line"] | {"color": colour},
+            "line": style["line"] | {"color": colour, "simplify": False},
             "marker": {"color": colour, "size": 6},
-            "fillcolor": translucent(colour, 0.45),
+            "fillcolor": translucent(colour, 0.35),
         }
         return [_band(x, columns[:, 2], columns[:, 3], colour), curve] if self.band else [curve]
 

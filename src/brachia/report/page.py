@@ -15,10 +15,12 @@ import orjson
 
 from brachia.errors import InputError
 from brachia.formats.output import whole_file
+from brachia.report.figure import Figure
 
 if TYPE_CHECKING:
     from jinja2 import Template
 
+REPORT = "report.html"
 LIBRARY = "plotly.min.js"
 
 
@@ -89,10 +91,15 @@ class Page:
     checks: Sequence[Check] = ()
     sections: Sequence[Section] = ()
     summary: Mapping[str, Any] = field(default_factory=dict)
-    """As in summary.json. Its "notes", "inputs", "settings" and "versions" are shown."""
+    """As in summary.json. Its problems, notes, inputs, settings and versions are shown."""
 
     def __repr__(self) -> str:
         return f"<Page: {self.title}>"
+
+    @property
+    def figures(self) -> list[Figure]:
+        blocks = (block for section in self.sections for block in section.blocks)
+        return [block for block in blocks if isinstance(block, Figure)]
 
     def with_sections(self, *sections: Section) -> Self:
         """This page with more sections at its end."""

@@ -33,9 +33,14 @@ AXIS = {
 }
 
 
+def plain_text(text: str) -> str:
+    """Without the stray bytes that a file's name can hold, which JSON cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def label(text: str) -> str:
     """Text that Plotly shows as it is. It would read tags, %{templates} and $formulas$."""
-    escaped = html.escape(text.encode(errors="replace").decode(), quote=False)
+    escaped = html.escape(plain_text(text), quote=False)
     return escaped.replace("%", "&#37;").replace("$", "&#36;")
 
 

@@ -9,6 +9,7 @@ from brachia.workflow.summary import Summary
 
 if TYPE_CHECKING:
     from brachia.analysis.ik import InverseKinematics
+    from brachia.analysis.measures import Reach
     from brachia.analysis.reserves import Shortfall
     from brachia.analysis.scale import Scaling
     from brachia.model import Model
@@ -47,6 +48,15 @@ def of_fit(fit: "InverseKinematics") -> Summary:
 
 def of_shortfall(result: "Shortfall") -> Summary:
     return {"reserves": result.reserves, "residuals": result.residuals}
+
+
+def of_reach(reach: "Reach") -> Summary:
+    angles = {each.name for each in reach.model.coordinates if each.is_angle}
+    spans = reach.range_of_motion.items()
+    return vars(reach.measures) | {
+        "range_of_motion_deg": {name: np.degrees(span) for name, span in spans if name in angles},
+        "range_of_motion_mm": {name: 1000 * span for name, span in spans if name not in angles},
+    }
 
 
 def of_errors(model: "Model", errors: Table) -> Summary:

@@ -61,6 +61,12 @@ class Settings(ScaleSettings):
     # Muscles
     muscle_weights: Mapping[str, float] = field(default_factory=dict)
 
+    # The report and the measures
+    hand: str | None = None
+    emg: Path | None = None
+    emg_channels: Mapping[str, str] = field(default_factory=dict)
+    report: bool = True
+
     def updated(self, changes: Mapping[str, Any], folder: Path = Path()) -> Self:
         """With `changes` checked and made. Mappings are merged, and paths start from `folder`."""
         checked = {name: _checked(name, value, folder) for name, value in changes.items()}

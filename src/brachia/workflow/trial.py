@@ -10,6 +10,7 @@ import numpy as np
 
 from brachia.analysis.id import inverse_dynamics
 from brachia.analysis.ik import InverseKinematics
+from brachia.analysis.measures import Reach, measure_reach
 from brachia.analysis.scale import Scaling
 from brachia.analysis.simulate import Simulation, simulate
 from brachia.analysis.track import Tracking, track
@@ -18,6 +19,9 @@ from brachia.formats.recordings import read_table
 from brachia.model import Model
 from brachia.model.forces import ExternalLoad
 from brachia.model.frames import GROUND
+from brachia.report import REPORT, Check, Page, verdict
+from brachia.report.trial import trial_page
+from brachia.signals.emg import Emg, paired_emg
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
 from brachia.workflow import findings
@@ -49,6 +53,11 @@ class TrialResult:
     tracking: Tracking
     replay: Simulation
     """The excitations simulated from the first state, both as read back from their files."""
+    reach: Reach
+    """The hand's path, and the measures of the part that was tracked."""
+    emg: Emg | None
+    checks: tuple[Check, ...]
+    """The report's verdict."""
     summary: Summary
     """What summary.json holds."""
 
@@ -61,10 +70,29 @@ class TrialResult:
         """Why the result should not be trusted as it stands."""
         return tuple(self.summary["problems"])
 
-    def write(self, folder: Source) -> None:
-        """Write the results and summary.json, all or none."""
+    def plot(self) -> Page:
+        """The report. It shows itself in a notebook."""
+        return trial_page(
+            self.markers.source.name if self.markers.source else "A recorded movement",
+            fit=self.kinematics,
+            torques=self.torques,
+            tracking=self.tracking,
+            replay=self.replay,
+            reach=self.reach,
+            emg=self.emg,
+            checks=self.checks,
+            summary=self.summary,
+        )
+
+    def write(self, folder: Source, library: str | None = None) -> None:
+        """Write the results, the report and summary.json, all or none.
+
+        `library` is the path from `folder` to a copy of plotly.js that several reports share.
+        """
         with results_folder(folder, self.summary) as draft:
             write_trial_files(self, draft)
+            if self.summary["settings"]["report"]:
+                self.plot().write(draft / REPORT, library)
 
     def __repr__(self) -> str:
         return f"<TrialResult of {self.markers.label}: {len(self.problems)} problems>"
@@ -91,6 +119,8 @@ def analyse_trial(subject: Subject, trial: Source | Markers, settings: Settings)
     stretches = _known_stretches(fit)
     torques = _torques(model, fit.motion, stretches, settings.lowpass)
     longest = max(stretches, key=len)
+    reach = measure_reach(model, longest, hand=settings.hand, lowpass=settings.lowpass)
+    emg = _emg(model, longest, settings)
     tracking = track(model, longest, lowpass=settings.lowpass, weights=settings.muscle_weights)
     replay = _replayed(model, tracking)
 
@@ -100,6 +130,8 @@ def analyse_trial(subject: Subject, trial: Source | Markers, settings: Settings)
     for doubt in doubts:
         warnings.warn(doubt, ResultWarning, stacklevel=3)
     scaling = subject.scaling
+    checks = verdict.trial_checks(fit, tracking, replay_error, REPLAY_LIMIT)
+    stages = scaling, fit, tracking, replay, reach
     summary = new_summary(
         "run",
         input_files(settings, model=subject.source, trial=markers.source),
@@ -111,10 +143,14 @@ def analyse_trial(subject: Subject, trial: Source | Markers, settings: Settings)
         replay_error=replay_error,
         peak_torques=findings.peaks(torques),
         **findings.of_shortfall(tracking),
-        notes=[note for stage in (scaling, fit, tracking, replay) if stage for note in stage.notes],
+        measures=findings.of_reach(reach),
+        checks={check.name: check.passed for check in checks if check.passed is not None},
+        notes=[note for stage in stages if stage for note in stage.notes],
         problems=[*doubts, *tracking.problems],
     )
-    return TrialResult(model, subject, markers, fit, torques, tracking, replay, summary)
+    return TrialResult(
+        model, subject, markers, fit, torques, tracking, replay, reach, emg, checks, summary
+    )
 
 
 def write_trial_files(result: TrialResult, folder: Path) -> None:
@@ -156,6 +192,13 @@ def _torques(model: Model, motion: Table, stretches: list[Table], lowpass: float
         part = inverse_dynamics(model, stretch, lowpass=lowpass).torques
         values[motion.time.searchsorted(part.time)] = part.values
     return replace(part, time=motion.time, values=values)
+
+
+def _emg(model: Model, motion: Table, settings: Settings) -> Emg | None:
+    if settings.emg is None:
+        return None
+    span = motion.time[0], motion.time[-1]
+    return paired_emg(read_table(settings.emg), model.muscle_names, settings.emg_channels, span)
 
 
 def _replayed(model: Model, tracking: Tracking) -> Simulation:

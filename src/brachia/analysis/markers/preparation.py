@@ -81,7 +81,7 @@ def prepare(
         notes.append("the recording was mirrored" + (f", with {pairs}" if swaps else ""))
         rename |= swaps
     trial = _in_metres(model, match_markers(markers, model.marker_names, rename), notes)
-    vertical = AXES[model.gravity.index(min(model.gravity))] if min(model.gravity) < 0 else "y"
+    vertical = model.up
     usual = vertical if markers.up == "y" else markers.up
     axes = Axes(up or usual, vertical, side == "left", up is not None)
     if axes.up != vertical:

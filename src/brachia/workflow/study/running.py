@@ -99,6 +99,10 @@ def run_study(
     )
     with results_folder(output, summary) as draft:
         write_rows(rows, draft / "summary.csv")
+        if any(trial.settings.report for each in participants for trial in each.trials):
+            from brachia.workflow.study.page import write_report
+
+            write_report(study.generic.model, output, summary, draft)
     for problem in problems:
         warnings.warn(problem, ResultWarning, stacklevel=2)
     return StudyResult(output, rows, summary)

@@ -11,6 +11,16 @@ from brachia.workflow.summary import Summary
 Row = dict[str, Any]
 """Its "status" is "done", "problems" (written, but not to be trusted as it stands) or "failed"."""
 
+_MEASURES = {
+    "movement_time": "_s",
+    "peak_speed": "_m_per_s",
+    "time_to_peak": "_s",
+    "path_length": "_m",
+    "straightness": "",
+    "smoothness": "",
+    "speed_peaks": "",
+}
+
 
 def result_row(trial: Trial, summary: Summary) -> Row:
     row = _head(trial, "problems" if summary["problems"] else "done")
@@ -21,6 +31,12 @@ def result_row(trial: Trial, summary: Summary) -> Row:
         row[f"peak_{kind}"] = max(
             (each["peak"] for each in summary[f"{kind}s"].values()), default=0
         )
+    measures = summary["measures"]
+    row |= {f"{name}{unit}": measures[name] for name, unit in _MEASURES.items()}
+    for unit in ("deg", "mm"):
+        spans = measures[f"range_of_motion_{unit}"].items()
+        row |= {f"range_of_motion_{name}_{unit}": span for name, span in spans}
+    row["failed_checks"] = ", ".join(name for name, ok in summary["checks"].items() if not ok)
     row |= {f"peak_{name}": peak for name, peak in summary["peak_torques"].items()}
     return row | {"cause": " ".join(summary["problems"]), "notes": "; ".join(summary["notes"])}
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from brachia.errors import BrachiaError
+from brachia.report.page import LIBRARY
 from brachia.workflow.settings import Settings
 from brachia.workflow.study.layout import Trial
 from brachia.workflow.study.table import Row, result_row
@@ -27,7 +28,7 @@ def trial_task(subject: bytes, trial: Trial, folder: Path, fingerprint: str) -> 
     result = analyse_trial(_unpacked(subject).changed(trial.settings), trial.file, trial.settings)
     result.summary["fingerprint"] = fingerprint
     try:
-        result.write(folder)
+        result.write(folder, library=f"../../{LIBRARY}")
     except BrachiaError as error:
         raise OSError(str(error)) from None
     return result_row(trial, result.summary)

@@ -1,0 +1,48 @@
+"""The muscles' forces along a simulation."""
+
+import numpy as np
+
+from brachia.analysis.controls import control_values
+from brachia.engine.dense import copy
+from brachia.engine.equations import contract_muscles
+from brachia.engine.jit import Matrix, Vector, kernel
+from brachia.engine.packing.system import new_stepper, system_of
+from brachia.engine.states import begin
+from brachia.engine.stepper import Stepper
+from brachia.engine.system import System
+from brachia.model import Model
+from brachia.progress import in_chunks
+from brachia.signals.table import Table
+
+
+def muscle_forces(model: Model, states: Table, excitations: Table) -> Table:
+    """Each tendon's force (N), at the `states` that `track` or `simulate` gave."""
+    controls, _ = control_values(model, excitations.resample(states.time))
+    time, rows = (np.ascontiguousarray(x) for x in (states.time, states.values))
+    system, forces = system_of(model), np.empty((len(time), len(model.muscles)))
+    stepper = new_stepper(system)
+    for part in in_chunks("Muscle forces", len(time)):
+        _find_tensions(system, stepper, time[part], rows[part], controls[part], forces[part])
+    return Table(time, model.muscle_names, forces, in_degrees=False)
+
+
+def muscle_activations(model: Model, states: Table, excitations: Table) -> Table:
+    """Each muscle's activation. Where that is not a state, it is the excitation."""
+    values = excitations.select(model.muscle_names).resample(states.time).values
+    for column, muscle in zip(values.T, model.muscles, strict=True):
+        if not muscle.instant_activation:
+            column[:] = states[muscle.state_names[0]]
+    return Table(states.time, model.muscle_names, values, in_degrees=False)
+
+
+@kernel
+def _find_tensions(
+    system: System, stepper: Stepper, times: Vector, rows: Matrix, controls: Matrix, out: Matrix
+) -> None:
+    work, first = stepper.work, 2 * len(system.skeleton.free)
+    for frame, forces in enumerate(out):
+        begin(system, stepper, times[frame], rows[frame])
+        copy(controls[frame], work.controls)
+        contract_muscles(system, work, stepper.state[first:], 0.0, stepper.rates[0][first:])
+        for index in range(len(forces)):
+            forces[index] = work.loads[index].tension

@@ -1,0 +1,183 @@
+// Plays the arm on a canvas, in parallel projection. report/scene.py makes the data.
+((figure) => {
+  const scene = JSON.parse(figure.querySelector("script[type='application/json']").textContent);
+  const [canvas, slider, clock, speed, play] = ["canvas", "input", "output", "select", ".play"].map(
+    (selector) => figure.querySelector(selector),
+  );
+  const pen = canvas.getContext("2d");
+  const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const positions = new Int16Array(bytes(scene.positions).buffer);
+  const activations = bytes(scene.activations);
+  const { times } = scene;
+  const MISSING = -32768;
+  const INK = "#22262b";
+  const TRAIL_SECONDS = 10;
+  const view = { yaw: scene.yaw, pitch: 0.2, zoom: 1, pointer: null };
+  let animation = null;
+
+  const indices = ([first, stop]) => Array.from({ length: stop - first }, (_, k) => first + k);
+
+  function shade(level) {
+    const place = level * (scene.ramp.length - 1);
+    const below = Math.min(Math.floor(place), scene.ramp.length - 2);
+    const channel = (stop, k) => parseInt(scene.ramp[stop].substr(1 + 2 * k, 2), 16);
+    const mixed = (k) => channel(below, k) + (channel(below + 1, k) - channel(below, k)) * (place - below);
+    return `rgb(${[0, 1, 2].map(mixed)})`;
+  }
+
+  // From the scene's axes to rightward, downward and towards the viewer.
+  function turned(x, y, z) {
+    const forward = x * Math.sin(view.yaw) + z * Math.cos(view.yaw);
+    return [
+      x * Math.cos(view.yaw) - z * Math.sin(view.yaw),
+      forward * Math.sin(view.pitch) - y * Math.cos(view.pitch),
+      forward * Math.cos(view.pitch) + y * Math.sin(view.pitch),
+    ];
+  }
+
+  const pixelsPerStep = () =>
+    (view.zoom * 0.47 * Math.min(canvas.clientWidth, canvas.clientHeight)) / scene.radius;
+
+  function projected(frame, point, scale) {
+    const at = 3 * (frame * scene.points + point);
+    if (positions[at] === MISSING) return null;
+    return turned(...positions.subarray(at, at + 3)).map((steps) => steps * scale);
+  }
+
+  function stroke(points, colour, width) {
+    Object.assign(pen, { strokeStyle: colour, lineWidth: width });
+    pen.beginPath();
+    points.forEach(([x, y]) => pen.lineTo(x, y));
+    pen.stroke();
+  }
+
+  function circle([x, y], radius, outline, fill) {
+    Object.assign(pen, { strokeStyle: outline, fillStyle: fill, lineWidth: 1.5 });
+    pen.beginPath();
+    pen.arc(x, y, radius, 0, 2 * Math.PI);
+    pen.fill();
+    pen.stroke();
+  }
+
+  function write(text, x, y, align = "center") {
+    Object.assign(pen, { fillStyle: INK, strokeStyle: "white", lineWidth: 4, textAlign: align });
+    pen.strokeText(text, x, y);
+    pen.fillText(text, x, y);
+  }
+
+  // Every straight piece of bone and muscle, the farthest first.
+  function pieces(frame, at) {
+    const found = [];
+    for (let point = scene.bones[0]; point < scene.bones[1]; point += 2) {
+      found.push({ ends: [at(point), at(point + 1)], colour: "#eee9dd", width: 8, edge: "#8f8a7c" });
+    }
+    scene.paths.forEach(([first, stop], muscle) => {
+      const level = activations[frame * scene.paths.length + muscle] / 255;
+      const name = `${scene.muscleNames[muscle]}: ${(level * scene.top).toFixed(2)}`;
+      const style = { name, colour: shade(level), width: (scene.paths.length > 20 ? 1.5 : 2.5) + 2.5 * level };
+      for (const point of indices([first + 1, stop])) {
+        found.push({ ends: [at(point - 1), at(point)], ...style });
+      }
+    });
+    const depth = ({ ends }) => ends[0][2] + ends[1][2];
+    return found.filter(({ ends }) => ends.every(Boolean)).sort((a, b) => depth(a) - depth(b));
+  }
+
+  function drawTrail(frame, scale) {
+    const recent = indices([0, times.length]).filter((k) => Math.abs(times[k] - times[frame]) < TRAIL_SECONDS);
+    for (const point of indices(scene.hand)) {
+      stroke(recent.map((k) => projected(k, point, scale)), "#009e73", 1.2);
+    }
+  }
+
+  function drawAxesAndScale(scale) {
+    const [left, bottom] = [56 - canvas.clientWidth / 2, canvas.clientHeight / 2 - 48];
+    scene.axes.forEach((name, axis) => {
+      const [x, y] = turned(...[0, 1, 2].map((k) => +(k === axis)));
+      stroke([[left, bottom], [left + 26 * x, bottom + 26 * y]], INK, 1);
+      write(name, left + 35 * x, bottom + 35 * y);
+    });
+    const length = (0.1 / scene.metresPerStep) * scale;
+    stroke([[24 - left - length, bottom + 24], [24 - left, bottom + 24]], INK, 1.5);
+    write("10 cm", 24 - left - length / 2, bottom + 14);
+  }
+
+  function nameUnderPointer(named) {
+    const [x, y] = view.pointer;
+    const distance = ({ ends: [[ax, ay], [bx, by]] }) => {
+      const along = ((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2);
+      const share = Math.min(Math.max(along || 0, 0), 1);
+      return Math.hypot(ax + share * (bx - ax) - x, ay + share * (by - ay) - y);
+    };
+    const near = named.filter((part) => part.name && distance(part) < 6).pop();
+    if (near) write(near.name, x + 12, y - 10, "left");
+  }
+
+  function draw() {
+    const frame = slider.valueAsNumber;
+    const scale = pixelsPerStep();
+    const at = (point) => projected(frame, point, scale);
+    canvas.width = canvas.clientWidth * devicePixelRatio; // which also clears it
+    canvas.height = canvas.clientHeight * devicePixelRatio;
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, canvas.width / 2, canvas.height / 2);
+    Object.assign(pen, { lineCap: "round", lineJoin: "round", textBaseline: "middle" });
+    pen.font = "12px Helvetica, Arial, sans-serif";
+
+    drawTrail(frame, scale);
+    const parts = pieces(frame, at);
+    for (const { ends, colour, width, edge } of parts) {
+      if (edge) stroke(ends, edge, width + 2);
+      stroke(ends, colour, width);
+    }
+    scene.markerNames.forEach((name, marker) => {
+      const [fitted, recorded] = [at(scene.markers[0] + marker), at(scene.recorded[0] + marker)];
+      if (recorded) circle(recorded, 5.5, "#0072b2", "#ffffff99");
+      if (recorded) stroke([fitted, recorded], "#0072b2", 1);
+      circle(fitted, 2, INK, INK);
+      parts.push({ name, ends: [fitted, recorded ?? fitted] });
+    });
+    drawAxesAndScale(scale);
+    if (view.pointer) nameUnderPointer(parts);
+    clock.value = `${times[frame].toFixed(2)} s`;
+  }
+
+  function pause() {
+    cancelAnimationFrame(animation);
+    animation = null;
+    play.textContent = "Play";
+  }
+
+  function start() {
+    const duration = times.at(-1) - times[0];
+    let elapsed = times[slider.valueAsNumber] - times[0];
+    let before;
+    const step = (now) => {
+      elapsed = (elapsed + ((now - (before ?? now)) / 1000) * speed.value) % duration;
+      before = now;
+      slider.value = Math.round((elapsed / duration) * (times.length - 1));
+      draw();
+      animation = requestAnimationFrame(step);
+    };
+    animation = requestAnimationFrame(step);
+    play.textContent = "Pause";
+  }
+
+  play.onclick = () => (animation === null ? start() : pause());
+  slider.oninput = () => (pause(), draw());
+  for (const button of figure.querySelectorAll(".zoom")) {
+    button.onclick = () => ((view.zoom *= button.value), draw());
+  }
+  canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
+  canvas.onpointerleave = () => ((view.pointer = null), draw());
+  canvas.onpointermove = (event) => {
+    view.pointer = [event.offsetX - canvas.clientWidth / 2, event.offsetY - canvas.clientHeight / 2];
+    if (event.buttons) {
+      view.yaw -= event.movementX / 120;
+      view.pitch = Math.min(Math.max(view.pitch + event.movementY / 120, -Math.PI / 2), Math.PI / 2);
+      view.pointer = null;
+    }
+    draw();
+  };
+  slider.value = scene.first;
+  new ResizeObserver(draw).observe(canvas);
+})(document.currentScript.parentElement);

@@ -1,0 +1,137 @@
+"""The figures of a movement, which a trial's page and each result's `plot` share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from brachia.report.figure import Figure, Panel, panels
+from brachia.report.marks import Heatmap, Line, Style
+from brachia.report.series import TIME, time_series
+from brachia.report.style import PALETTE
+from brachia.signals.emg import HIGHPASS, LOWPASS, Emg
+from brachia.signals.table import Table
+
+MOST_MUSCLES = 12
+MOST_COORDINATES = 36
+"""That get a panel each."""
+
+
+def in_degrees(motion: Table) -> Table:
+    """With its angles in degrees, and its other columns in millimetres."""
+    factors = [180 / np.pi if name in motion.angles else 1000.0 for name in motion.names]
+    return replace(motion, values=motion.values * factors, in_degrees=True)
+
+
+def largest(table: Table, count: int) -> Table:
+    """The `count` columns that vary most, in their own order."""
+    spans = np.nan_to_num(np.fmax.reduce(table.values) - np.fmin.reduce(table.values))
+    return table.select(table.names[i] for i in np.sort(np.argsort(-spans, kind="stable")[:count]))
+
+
+def angle_figure(
+    motions: Mapping[str, Table], caption: str, words: tuple[str, str] = ("Angle", "Position")
+) -> Figure:
+    """Of two motions, the first is drawn as the reference for the second."""
+    shown = {name: in_degrees(motion) for name, motion in motions.items()}
+    lead, first = next(iter(shown.items()))
+    shown[lead] = largest(first, MOST_COORDINATES)
+    y = {n: f"{words[0]} (°)" if n in first.angles else f"{words[1]} (mm)" for n in first.names}
+    styles: dict[str, Style] = {lead: "reference"} if len(shown) > 1 else {}
+    return panels(time_series(shown, y, styles), caption + left_out(shown[lead], first))
+
+
+def torque_figure(torques: Table, reserves: Table | None = None) -> Figure:
+    """`torques` are named as inverse dynamics names them, and `reserves` by their coordinates."""
+    names, kinds = zip(*(name.rsplit("_", 1) for name in torques.names), strict=True)
+    y = dict(zip(names, map(load_label, (kind == "moment" for kind in kinds)), strict=True))
+    shown = largest(replace(torques, names=names), MOST_COORDINATES)
+    caption = "Net joint torques, from inverse dynamics"
+    if reserves is None:
+        return panels(time_series({"": shown}, y), f"{caption}.{left_out(shown, torques)}")
+    grid = time_series({"Net": shown, "Reserve or residual": reserves}, y)
+    caption += ", and what tracking had to add to the muscles' torques."
+    return panels(grid, caption + left_out(shown, torques))
+
+
+def load_label(is_angle: bool) -> str:
+    return "Torque (N·m)" if is_angle else "Force (N)"
+
+
+def muscle_figures(tables: Mapping[str, Table], y: str, subject: str) -> list[Figure]:
+    """A panel for each muscle. Of many: a map of them all, and panels for those that vary most.
+
+    The values must not be negative. The first table is mapped, and the others are dashed.
+    """
+    lead, first = next(iter(tables.items()))
+    if not first.names:
+        return []
+    shown = largest(first, MOST_MUSCLES)
+    top = 1.05 * float(np.nanmax(shown.values, initial=0.0)) or 1.0
+    styles: dict[str, Style] = {name: "dashed" for name in tables if name != lead}
+    grid = time_series({**tables, lead: shown}, y, styles, (0.0, top))
+    if len(first.names) <= MOST_MUSCLES:
+        return [panels(grid, f"{subject}.")]
+    return [
+        heatmap(first, y, f"{subject}, for all {len(first.names)} muscles."),
+        panels(grid, f"{subject}, for the {MOST_MUSCLES} muscles in which they vary most."),
+    ]
+
+
+def heatmap(table: Table, scale: str, caption: str) -> Figure:
+    panel = Panel([Heatmap(table.time, table.names, table.values, scale)], TIME, "")
+    return panels([panel], caption)
+
+
+def marker_figures(errors: Table) -> list[Figure]:
+    """`errors` are in metres."""
+    errors, y = replace(errors, values=1000 * errors.values), "Marker error (mm)"
+    caption = "The distance from each recorded marker to the model's, after inverse kinematics."
+    if len(errors.names) < len(PALETTE):
+        lines = [Line(errors.time, errors[name], name) for name in errors.names]
+        return [panels([Panel(lines, TIME, y)], caption, height=180)]
+    seen = np.isfinite(errors.values).sum(axis=1)
+    rms = np.sqrt(np.nansum(errors.values**2, axis=1) / np.where(seen, seen, np.nan))
+    worst = np.fmax.reduce(errors.values, axis=1)
+    lines = [Line(errors.time, rms, "RMS"), Line(errors.time, worst, "Worst marker")]
+    return [
+        panels([Panel(lines, TIME, y)], "The fit of each frame.", height=180),
+        heatmap(errors, y, caption),
+    ]
+
+
+def emg_figure(emg: Emg, estimates: Table, y: str = "Excitation (0–1)") -> Figure:
+    """A panel for each channel, over the `estimates` of the muscles that it stands for."""
+    channels = sorted(emg.muscles, key=lambda name: not emg.muscles[name])[:MOST_COORDINATES]
+    paired = [estimates[muscle].max() for name in channels for muscle in emg.muscles[name]]
+    top = 1.05 * max(paired, default=1.0) or 1.0
+
+    def panel(channel: str) -> Panel:
+        muscles = emg.muscles[channel]
+        area = Line(emg.envelopes.time, emg.envelopes[channel], "EMG envelope", "area")
+        recorded = Panel([area], TIME, "EMG / peak", channel, y_range=(0.0, 1.05))
+        if not muscles:
+            return recorded
+        lines = [Line(estimates.time, estimates[name], y.partition(" (")[0]) for name in muscles]
+        title = _paired_title(channel, muscles)
+        return Panel(lines, TIME, y, title, y_range=(0.0, top), right=recorded)
+
+    caption = (
+        f"Recorded EMG, high-passed at {HIGHPASS:g} Hz, rectified, low-passed at {LOWPASS:g} Hz "
+        "and divided by its peak in this trial. Compare the timing, not the height."
+    )
+    if not all(emg.muscles.values()):
+        caption += " To pair a channel that stands alone, give --emg-channel MUSCLE=CHANNEL."
+    return panels([panel(channel) for channel in channels], caption)
+
+
+def _paired_title(channel: str, muscles: Sequence[str]) -> str:
+    if list(muscles) == [channel]:
+        return channel
+    return f"{channel}: {muscles[0]}" + (f" +{len(muscles) - 1}" if muscles[1:] else "")
+
+
+def left_out(shown: Table, whole: Table) -> str:
+    if len(shown.names) == len(whole.names):
+        return ""
+    return f" These are the {len(shown.names)} of {len(whole.names)} that vary most."

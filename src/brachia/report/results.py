@@ -1,0 +1,130 @@
+"""What `plot` shows for the result of each analysis."""
+
+from dataclasses import replace
+from functools import singledispatch
+
+import numpy as np
+
+from brachia.analysis.geometry import MuscleGeometry
+from brachia.analysis.id import InverseDynamics
+from brachia.analysis.ik import InverseKinematics
+from brachia.analysis.measures import Reach
+from brachia.analysis.reserves import Shortfall
+from brachia.analysis.scale import Scaling
+from brachia.analysis.simulate import Simulation
+from brachia.analysis.so import StaticOptimization
+from brachia.analysis.track import Tracking
+from brachia.report import figures, verdict
+from brachia.report.figure import Figure, Panel, panels
+from brachia.report.marks import Bars
+from brachia.report.page import Page, Section
+from brachia.report.sections import actuator_figures, hand_section, reserves_in
+from brachia.report.series import time_series
+from brachia.report.trial import excitation_figures, force_figures
+from brachia.signals.table import Table
+
+
+@singledispatch
+def page_of(result: object) -> Page:
+    raise TypeError(f"there are no figures for {type(result).__name__}")
+
+
+@page_of.register
+def _scaling(result: Scaling) -> Page:
+    factors = np.array(list(result.factors.values())).reshape(-1, 3)
+    bars = [Bars(list(result.factors), factors[:, i], axis) for i, axis in enumerate("xyz")]
+    figure = panels([Panel(bars, "Body", "Scale factor")], "Along each body's own axes.")
+    return Page("Scaling", sections=[Section("Factors", [figure])], summary={"notes": result.notes})
+
+
+@page_of.register
+def _inverse_kinematics(result: InverseKinematics) -> Page:
+    angles = figures.angle_figure({"": result.motion}, "Joint angles fitted to the markers.")
+    errors = figures.marker_figures(result.errors)
+    sections = [Section("Joints", [angles]), Section("Markers", errors)]
+    checks = [verdict.marker_check(result)]
+    return Page("Inverse kinematics", "", checks, sections, {"notes": result.notes})
+
+
+@page_of.register
+def _inverse_dynamics(result: InverseDynamics) -> Page:
+    joints = Section("Joints", [figures.torque_figure(result.torques)])
+    return Page("Inverse dynamics", sections=[joints])
+
+
+@page_of.register
+def _geometry(result: MuscleGeometry) -> Page:
+    def figure(table: Table, y: str, caption: str) -> Figure:
+        shown = figures.largest(table, figures.MOST_MUSCLES)
+        grid = time_series({"": replace(shown, values=1000 * shown.values)}, y)
+        return panels(grid, caption + figures.left_out(shown, table))
+
+    lengths = figure(result.lengths, "Length (mm)", "From origin to insertion.")
+    arms = [
+        figure(table.select(crossing), "Moment arm (mm)", f"About {coordinate}.")
+        for coordinate, table in result.moment_arms.items()
+        if (crossing := [name for name in table.names if (np.abs(table[name]) > 1e-9).any()])
+    ]
+    sections = [Section("Lengths", [lengths]), Section("Moment arms", arms)]
+    return Page("Muscle geometry", sections=sections)
+
+
+@page_of.register
+def _static_optimization(result: StaticOptimization) -> Page:
+    model, controls = result.model, result.activations
+    activations, forces = (t.select(model.muscle_names) for t in (controls, result.forces))
+    muscles = [
+        *figures.muscle_figures({"": activations}, "Activation (0–1)", "Least-effort activations"),
+        *actuator_figures(model, controls),
+        *figures.muscle_figures({"": forces}, "Force (N)", "The forces in the tendons"),
+    ]
+    sections = [Section("Muscles", muscles), Section("Joints", [_reserves(result, controls)])]
+    checks = [*verdict.reserve_checks(result), verdict.saturation_check(model, controls)]
+    return Page("Static optimization", "", checks, sections, _remarks(result))
+
+
+@page_of.register
+def _tracking(result: Tracking) -> Page:
+    caption = "The simulated motion, less the filtered one."
+    errors = figures.angle_figure({"": result.errors}, caption, ("Error", "Error"))
+    sections = [
+        Section("Muscles", [*excitation_figures(result), *force_figures(result)]),
+        Section("Joints", [errors, _reserves(result, result.excitations)]),
+    ]
+    checks = [
+        verdict.tracking_check(result),
+        *verdict.reserve_checks(result),
+        verdict.saturation_check(result.model, result.excitations),
+    ]
+    return Page("Tracking", "", checks, sections, _remarks(result))
+
+
+@page_of.register
+def _simulation(result: Simulation) -> Page:
+    def part(state: str) -> Table:
+        table = result.states.select(n for n in result.states.names if n.endswith(f"/{state}"))
+        owners = {name: name.split("/")[-2] for name in table.names}
+        angles = frozenset(owners[name] for name in table.angles)
+        return replace(table, names=tuple(owners.values()), angles=angles)
+
+    angles = figures.angle_figure({"": part("value")}, "The simulated joint angles.")
+    muscles = figures.muscle_figures({"": part("activation")}, "Activation (0–1)", "Activations")
+    sections = [Section("Joints", [angles]), Section("Muscles", muscles)]
+    return Page("Simulation", sections=sections, summary={"notes": result.notes})
+
+
+@page_of.register
+def _reach(result: Reach) -> Page:
+    return Page("Measures", sections=[hand_section(result)], summary={"notes": result.notes})
+
+
+def _reserves(result: Shortfall, controls: Table) -> Figure:
+    y = {each.name: figures.load_label(each.is_angle) for each in result.model.coordinates}
+    reserves = reserves_in(result.model, controls)
+    shown = figures.largest(reserves, figures.MOST_COORDINATES)
+    caption = "Reserves and residuals: what had to be added to the muscles' torques."
+    return panels(time_series({"": shown}, y), caption + figures.left_out(shown, reserves))
+
+
+def _remarks(result: Shortfall) -> dict[str, tuple[str, ...]]:
+    return {"problems": result.problems, "notes": result.notes}

@@ -1,0 +1,144 @@
+"""The moving arm, as points for the page's viewer (assets/scene.js) to join up."""
+
+from base64 import b64encode
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from brachia.analysis.path_routes import path_lines
+from brachia.arrays import Floats
+from brachia.engine.queries import marker_positions, point_positions
+from brachia.model import Model
+from brachia.model.frames import Frame, Vec3, vec3
+from brachia.model.skeleton import PointConstraint, descent
+from brachia.report.style import RAMP, Spec, plain_text
+from brachia.signals.markers import AXES, Markers
+from brachia.signals.table import Table
+
+_MOST_BYTES = 3_000_000  # of positions, which a page holds in a third more
+_FRAME_RATE = 50.0  # Hz
+_ARC_VERTICES = 5
+_STEPS = 32_000  # of a 16-bit position, from the middle of the scene to its edge
+_MISSING = -32_768
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    spec: Spec
+    caption: str
+
+    kind = "scene"
+
+
+def moving_arm(
+    model: Model, motion: Table, activations: Table, recorded: Markers, hand: Table | None
+) -> Scene:
+    """`motion` has every coordinate and `activations` every muscle, at the same even times."""
+    sticks = _sticks(model)
+    lines = _muscle_lines(model, motion.values[:1], motion.time[:1])
+    count = len(sticks) + sum(line.shape[1] for line in lines.values()) + 2 * len(recorded.names)
+    rows = _frames(motion.time, _MOST_BYTES // (6 * count + len(lines) + 6))
+    time, q = motion.time[rows], motion.values[rows]
+    lines = _muscle_lines(model, q, time)
+    fitted = [model.marker_names.index(name) for name in recorded.names]
+    parts = [
+        point_positions(model, sticks, q, time),
+        marker_positions(model, q, time)[:, fitted],
+        _at_times(recorded, time),
+        hand.resample(time).values[:, None, :3] if hand else np.empty((len(time), 0, 3)),
+        *lines.values(),
+    ]
+    bones, markers, seen, trail, *paths = pairwise(
+        accumulate((part.shape[1] for part in parts), initial=0)
+    )
+    levels = activations.select(lines).values[rows].clip(0, 1)
+    top = max(np.ceil(10 * levels.max(initial=0)) / 10, 0.1)
+    spec = _packed(np.concatenate(parts, axis=1), model.up) | {
+        "times": time.round(4),
+        "bones": bones,
+        "markers": markers,
+        "recorded": seen,
+        "hand": trail,
+        "paths": paths,
+        "markerNames": [plain_text(name) for name in recorded.names],
+        "muscleNames": [plain_text(name) for name in lines],
+        "activations": b64encode((255 * levels / top).round().astype("u1").tobytes()).decode(),
+        "top": float(top),
+        "first": int(levels.sum(axis=1).argmax()),
+        "ramp": ("#bcc5d0", *RAMP[2:]),
+    }
+    caption = "The replayed movement. Drag to turn it; point at a muscle or marker for its name."
+    if (interval := time[1] - time[0]) > 0.05:
+        caption += f" To keep the page small, it holds a pose every {interval:.2g} s."
+    return Scene(spec, caption)
+
+
+def _frames(time: Floats, most: int) -> list[int]:
+    wanted = round((time[-1] - time[0]) * _FRAME_RATE) + 1
+    count = max(min(wanted, most, len(time)), 2)
+    return list(np.linspace(0, len(time) - 1, count).round().astype(int))
+
+
+def _muscle_lines(model: Model, q: Floats, time: Floats) -> dict[str, Floats]:
+    """A muscle whose length is a formula has no line."""
+    lines = path_lines(model, q, time, arc_vertices=_ARC_VERTICES)
+    return {name: lines[name] for name in model.muscle_names if name in lines}
+
+
+def _at_times(markers: Markers, time: Floats) -> Floats:
+    flat = markers.positions.reshape(len(markers), -1)
+    columns = [np.interp(time, markers.time, column) for column in flat.T]
+    return np.transpose(columns).reshape(len(time), -1, 3)
+
+
+def _sticks(model: Model) -> list[tuple[Frame, Vec3]]:
+    """Pairs of ends: in each body, from the joint that carries it to the others.
+
+    Where no joint lies beyond the mass centre, a stick runs through that, and as far again.
+    """
+    above, roots, ends = descent(model.joints), {}, defaultdict(list)
+    for joint in model.joints:
+        for own, other in ((joint.child, joint.parent), (joint.parent, joint.child)):
+            origin = own.transform()[:3, 3]
+            if above.get(own.body) == other.body:
+                roots[own.body] = origin
+            elif joint.kind not in ("Ellipsoid", "Scapulothoracic"):  # whose origin is no joint
+                ends[own.body].append(origin)
+    for loop in (each for each in model.constraints if isinstance(each, PointConstraint)):
+        for frame, location in zip(loop.frames, loop.locations, strict=True):
+            ends[frame.body].append((frame.transform() @ (*location, 1.0))[:3])
+    sticks = []
+    for body in (each for each in model.bodies if each.name in roots):
+        root, tips = roots[body.name], ends[body.name]
+        to_centre = np.subtract(body.mass_center, root)
+        reach = max((np.linalg.norm(tip - root) for tip in tips), default=0.0)
+        if body.mass and reach < np.linalg.norm(to_centre):
+            tips.append(root + 2 * to_centre)
+        sticks += [(Frame(body.name), vec3(end)) for tip in tips for end in (root, tip)]
+    return sticks
+
+
+def _packed(points: Floats, vertical: str) -> Spec:
+    """Positions [frame, point, 3] as 16-bit integers about their middle, with y upward."""
+    points = np.roll(points, 1 - AXES.index(vertical), axis=-1)
+    low, high = np.nanmin(points, axis=(0, 1)), np.nanmax(points, axis=(0, 1))
+    points -= (low + high) / 2
+    radius = max(float(np.nanmax(np.linalg.norm(points, axis=-1))), 0.01)
+    steps = np.nan_to_num((points * (_STEPS / radius)).round(), nan=_MISSING).astype("<i2")
+    return {
+        "positions": b64encode(steps.tobytes()).decode(),
+        "points": points.shape[1],
+        "radius": _STEPS,
+        "yaw": _broadside(points),
+        "metresPerStep": radius / _STEPS,
+        "axes": np.roll(AXES, 1 - AXES.index(vertical)).tolist(),
+    }
+
+
+def _broadside(points: Floats) -> float:
+    """The turn about the vertical that shows the movement at about its widest."""
+    x, z = np.nan_to_num(points[..., ::2]).reshape(-1, 2).T
+    x, z = x - x.mean(), z - z.mean()
+    return float(0.3 - np.arctan2(2 * x @ z, x @ x - z @ z) / 2)

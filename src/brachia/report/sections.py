@@ -1,0 +1,93 @@
+"""The parts of a page that need the model as well as a result."""
+
+from dataclasses import replace
+from math import degrees, isnan
+
+from brachia.analysis.measures import ONSET, Measures, Reach
+from brachia.analysis.motion import motion_table
+from brachia.analysis.reserves import reserve_names
+from brachia.model import Model
+from brachia.report.figure import Figure, Panel, panels
+from brachia.report.figures import MOST_COORDINATES, largest
+from brachia.report.marks import Line
+from brachia.report.page import Block, Listing, Section
+from brachia.report.series import TIME, hand_paths, time_series
+from brachia.report.style import INK, PALETTE
+from brachia.signals.markers import AXES
+from brachia.signals.table import Table
+
+MEASURES = {
+    "movement_time": ("Movement time (s)", f"while the speed is over {ONSET:.0%} of its peak"),
+    "peak_speed": ("Peak speed (m/s)", ""),
+    "time_to_peak": ("Time to peak speed (s)", "from the onset"),
+    "path_length": ("Path length (m)", "from onset to offset"),
+    "straightness": ("Straightness", "distance over path length; 1 is a straight line"),
+    "smoothness": ("Smoothness", "spectral arc length; −1.4 is one smooth reach, lower is rougher"),
+    "speed_peaks": ("Speed peaks", "1 for one smooth reach"),
+}
+"""Each measure's label and meaning."""
+
+
+def hand_section(reach: Reach) -> Section:
+    blocks: list[str | Block] = []
+    if reach.hand:
+        blocks.append(_hand_figure(reach.hand, reach.measures, reach.model.up))
+    if not isnan(reach.measures.movement_time):
+        rows = [(name, getattr(reach.measures, key), how) for key, (name, how) in MEASURES.items()]
+        several = (
+            "The speed has several peaks, and these measures span them all. If they are separate "
+            "reaches, measure one at a time with --start and --end."
+        )
+        caption = several if reach.measures.speed_peaks > 1 else ""
+        blocks.append(Listing(("Measure", "Value", ""), rows, caption))
+    elif reach.hand:
+        blocks.append("The hand stayed still, so there is no movement to measure.")
+    angles = {each.name for each in reach.model.coordinates if each.is_angle}
+    ranges = [
+        (name, degrees(span), "°") if name in angles else (name, 1000 * span, "mm")
+        for name, span in reach.range_of_motion.items()
+    ]
+    return Section("The reach", [*blocks, Listing(("Coordinate", "Range of motion", ""), ranges)])
+
+
+def motion_in(model: Model, states: Table) -> Table:
+    """The coordinates' values, from the states of a simulation."""
+    return motion_table(model, states.time, states.values[:, : 2 * len(model.coordinates) : 2])
+
+
+def reserves_in(model: Model, controls: Table) -> Table:
+    """The reserve torques among the controls, under the names of their coordinates."""
+    pairs = zip(reserve_names(model), model.coordinate_names, strict=True)
+    names = {column: coordinate for column, coordinate in pairs if column in controls}
+    return replace(controls.select(names), names=tuple(names.values()))
+
+
+def actuator_figures(model: Model, controls: Table) -> list[Figure]:
+    """For the actuators that are not muscles, if there are any."""
+    if not (names := [name for name in model.control_names if name not in model.muscle_names]):
+        return []
+    shown = largest(controls.select(names), MOST_COORDINATES)
+    grid = time_series({"": shown}, "Control (no unit)")
+    return [panels(grid, "The controls of the model's other actuators.")]
+
+
+def _hand_figure(hand: Table, measures: Measures, up: str) -> Figure:
+    level = [AXES[(AXES.index(up) + step) % 3] for step in (1, 2)]
+    widest = max(level, key=lambda axis: hand[axis].max() - hand[axis].min())
+    ends = hand.resample([0.0] if isnan(measures.onset) else [measures.onset, measures.offset])
+
+    def marked(x: str, y: str) -> list[Line]:
+        path, marks = (
+            [table.time if name == "time" else table[name] for name in (x, y)]
+            for table in (hand, ends)
+        )
+        points = zip(*marks, ("Onset", "Offset"), (INK, PALETTE[1]), strict=False)
+        dots = [Line([a], [b], name, "points", colour) for a, b, name, colour in points]
+        return [Line(path[0], path[1]), *([] if isnan(measures.onset) else dots)]
+
+    def view(title: str, x: str, y: str) -> Panel:
+        return hand_paths(marked(x, y), title, f"{x} (m)", f"{y} (m)")
+
+    speed = Panel(marked("time", "speed"), TIME, "Speed (m/s)", "Speed")
+    grid = [view("From the side", widest, up), view("From above", *level), speed]
+    return panels(grid, "The hand's path and speed, from the filtered motion, in the model's axes.")

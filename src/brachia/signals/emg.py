@@ -1,0 +1,114 @@
+"""EMG envelopes, and the muscles that the channels stand for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brachia.arrays import Floats
+from brachia.errors import InputError, unknown_name
+from brachia.signals.table import Table
+
+HIGHPASS = 20.0  # Hz; below it lie the amplifier's offset and the cables' movement
+LOWPASS = 4.0  # Hz
+_SLOWEST_RAW = 200.0  # Hz; what was sampled more slowly is an envelope already
+_LEAST_RAW_POWER = 0.02  # the share of a raw signal's variance that lies above HIGHPASS
+_ENVELOPE_RATE = 100.0  # Hz
+_SHORTEST_STEM = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Emg:
+    envelopes: Table
+    """Each channel, as a share of its own peak."""
+    muscles: dict[str, list[str]]
+    """For each channel, the muscles that it stands for. There may be none."""
+
+
+def paired_emg(
+    table: Table,
+    muscles: Sequence[str],
+    channels: Mapping[str, str],
+    span: tuple[float, float],
+) -> Emg:
+    """The envelopes within `span`. `channels` gives the channel of a muscle whose name differs."""
+    if table.time[-1] <= span[0] or table.time[0] >= span[1]:
+        raise InputError(
+            f"{table.label} runs from {table.time[0]:g} to {table.time[-1]:g} s, but the trial "
+            f"from {span[0]:g} to {span[1]:g} s; they must share a clock"
+        )
+    pairs = pair_channels(table.names, muscles, channels)
+    # A C3D file's analog channels hold force plates and triggers too.
+    if any("emg" in name.lower() for name in pairs):
+        pairs = {name: found for name, found in pairs.items() if found or "emg" in name.lower()}
+    return Emg(emg_envelopes(table.select(pairs), *span), pairs)
+
+
+def emg_envelopes(table: Table, start: float | None = None, end: float | None = None) -> Table:
+    """Each channel high-passed, rectified, low-passed, and divided by its peak in the range.
+
+    A channel that is an envelope already is only low-passed and divided. Missing samples stay so.
+    """
+    if len(table) < 2:
+        raise InputError(f"{table.label} has one row, which makes no EMG envelope")
+    duration = table.time[-1] - table.time[0]
+    count = min(round(duration / float(np.median(np.diff(table.time)))), 4 * len(table))
+    time, rate = np.linspace(table.time[0], table.time[-1], count + 1), count / duration
+    kept = slice(None, None, max(int(rate / _ENVELOPE_RATE), 1))
+    values = np.full((len(time[kept]), len(table.names)), np.nan)
+    for envelope, channel in zip(values.T, table.values.T, strict=True):
+        if (known := np.isfinite(channel)).any():
+            envelope[:] = _envelope(np.interp(time, table.time[known], channel[known]), rate)[kept]
+            envelope[np.interp(time[kept], table.time, known) < 0.5] = np.nan
+    within = Table(time[kept], table.names, values, False, source=table.source).between(start, end)
+    peaks = np.fmax.reduce(within.values)
+    return replace(within, values=within.values / np.where(peaks > 0, peaks, 1.0))
+
+
+def pair_channels(
+    names: Sequence[str], muscles: Sequence[str], channels: Mapping[str, str]
+) -> dict[str, list[str]]:
+    """The muscles of each channel: those given, or else those whose names start with its name."""
+    for muscle, channel in channels.items():
+        if muscle not in muscles:
+            raise unknown_name("muscle", muscle, muscles)
+        if channel not in names:
+            raise unknown_name("EMG channel", channel, names)
+    stems = {muscle: _stem(muscle) for muscle in muscles if muscle not in channels}
+
+    def paired(name: str) -> list[str]:
+        own = _stem(name)
+        given = [muscle for muscle, channel in channels.items() if channel == name]
+        same = [muscle for muscle, stem in stems.items() if stem == own]
+        longer = [muscle for muscle, stem in stems.items() if stem.startswith(own)]
+        return given or same or (longer if len(own) >= _SHORTEST_STEM else [])
+
+    return {name: paired(name) for name in names}
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"emg|[\W_]", "", name.casefold())
+
+
+def _envelope(signal: Floats, rate: float) -> Floats:
+    if rate >= _SLOWEST_RAW and np.ptp(signal):
+        fast = _filtered(signal, HIGHPASS / rate, is_high=True)
+        is_envelope = fast.var() < _LEAST_RAW_POWER * signal.var() and (
+            signal.min() > -0.1 * signal.max()
+        )
+        signal = signal if is_envelope else fast
+    size = np.abs(signal) if np.ptp(signal) else np.zeros_like(signal)
+    return _filtered(size, LOWPASS / rate, is_high=False).clip(0) if rate > 4 * LOWPASS else size
+
+
+def _filtered(signal: Floats, cutoff: float, is_high: bool) -> Floats:
+    """A second-order Butterworth filter, run both ways. `cutoff` is in cycles a sample.
+
+    The ends are mirrored, since an odd reflection would pin the envelope to one noisy sample.
+    """
+    from scipy.signal import butter, sosfiltfilt
+
+    sections = butter(2, 2 * cutoff, "highpass" if is_high else "lowpass", output="sos")
+    margin = min(round(3 / cutoff), len(signal) - 1)
+    return np.asarray(sosfiltfilt(sections, signal, padtype="even", padlen=margin), float)

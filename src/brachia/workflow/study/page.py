@@ -1,0 +1,62 @@
+"""Gathers the study's report from the files of its trials, one at a time."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from brachia.errors import InputError
+from brachia.formats.recordings import read_table
+from brachia.model import Model
+from brachia.progress import report
+from brachia.report import REPORT, write_library
+from brachia.report.figures import load_label
+from brachia.report.study import PERCENT, Curves, Entry, study_page
+from brachia.workflow.study.table import Row
+from brachia.workflow.summary import Summary, read_summary
+
+
+def write_report(model: Model, output: Path, summary: Summary, draft: Path) -> None:
+    """Into `draft`, with the copy of plotly.js that the trials' pages share."""
+    rows, entries = summary["trials"], []
+    for count, row in enumerate(rows, 1):
+        entries.append(_entry(model, output / row["subject"] / row["trial"], row))
+        report("Writing the report", count / len(rows))
+    title = Path(summary["inputs"]["folder"]["name"]).name
+    study_page(title, entries, summary).write(draft / REPORT)
+    write_library(draft)
+
+
+def _entry(model: Model, folder: Path, row: Row) -> Entry:
+    head = row["subject"], row["trial"], row["status"], row["cause"]
+    if row["status"] == "failed":
+        return Entry(*head)
+    if not (summary := read_summary(folder)):
+        raise InputError(f"{folder} has no results; the workers must share this file system")
+    measures, tracked = summary["measures"], summary["tracked"]
+    moved = measures["onset"] is not None
+    span = (measures["onset"], measures["offset"]) if moved else (tracked["start"], tracked["end"])
+    times = np.interp(PERCENT, (0, 100), span)
+
+    def curves(file: str, columns: Mapping[str, tuple[str, str]]) -> Curves:
+        table = read_table(folder / file).resample(times)
+        return {key: table[name].astype("f4") for name, key in columns.items() if name in table}
+
+    free = [c for c in model.coordinates if c.name in summary["reserves"] | summary["residuals"]]
+    angles = {c.name: (c.name, "Angle (°)" if c.is_angle else "Position (m)") for c in free}
+    torques = {
+        f"{c.name}_{'moment' if c.is_angle else 'force'}": (c.name, load_label(c.is_angle))
+        for c in free
+    }
+    muscles = {name: (name, "Excitation (0–1)") for name in model.muscle_names}
+    return Entry(
+        *head,
+        doubts=[name for name, passed in summary["checks"].items() if not passed],
+        marker_rms_mm=summary["marker_error"]["rms_mm"],
+        measures=measures,
+        curves={
+            "angles": curves("motion.mot", angles),
+            "torques": curves("torques.sto", torques),
+            "excitations": curves("excitations.sto", muscles),
+        },
+    )
