@@ -1,13 +1,14 @@
 """From a model's file to the model of one subject: added sets, scaling and what-if changes."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self, cast
+from typing import Self, cast
 
 from brachia.analysis.markers.preparation import other_sides
 from brachia.analysis.scale import Scaling, scale
 from brachia.errors import InputError
 from brachia.formats import osim
 from brachia.model import Model
+from brachia.model.tasks import Pair
 from brachia.workflow.inputs import open_markers
 from brachia.workflow.settings import Settings
 from brachia.workflow.summary import Source
@@ -74,9 +75,9 @@ def scale_subject(generic: Subject, settings: Settings) -> Subject:
 def _scaled(model: Model, settings: Settings) -> Scaling | None:
     if settings.pairs and settings.measurements:
         raise InputError("give the pairs of markers or a file of measurements, not both")
-    pairs = osim.read_measurements(settings.measurements) if settings.measurements else None
+    measurements = osim.read_measurements(settings.measurements) if settings.measurements else None
     factors = osim.read_scale_factors(settings.scale_set) if settings.scale_set else {}
-    wanted = (settings.static, settings.pairs, pairs, settings.factors, factors)
+    wanted = (settings.static, settings.pairs, measurements, settings.factors, factors)
     if not any(wanted) and settings.mass is None:
         return None
     static = open_markers(settings.static, settings) if settings.static else None
@@ -86,7 +87,8 @@ def _scaled(model: Model, settings: Settings) -> Scaling | None:
     scaling = scale(
         model,
         static,
-        pairs=cast(Any, settings.pairs) or pairs,
+        pairs={body: [cast(Pair, tuple(p)) for p in own] for body, own in settings.pairs.items()}
+        or measurements,
         factors={**factors, **settings.factors},
         factors_first=settings.factors_first,
         mass=settings.mass,
