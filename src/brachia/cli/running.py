@@ -1,5 +1,7 @@
 """Runs one command, and turns whatever happens into output and an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -18,7 +20,11 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run ``brachia`` with these arguments, or the process's own, and give the exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Imports leave many objects and little garbage; searching them is a fifth of a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     as_json, bars = "--json" in arguments, Bars()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every console has ° and ·

@@ -48,6 +48,14 @@ class _Results(caching.CompileResultCacheImpl):
 class _Cache(caching.FunctionCache):
     _impl_class = _Results
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first loading all that Numba can compile, which takes a quarter of a short run.
+
+        Cached kernels need none of it, since they do not use Numba's memory runtime.
+        """
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
 
 def disk_cache(function: Callable[..., Any]) -> Any:
     """A cache for one kernel. With nowhere to write, the kernel is compiled in each process."""
