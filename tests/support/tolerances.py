@@ -33,3 +33,15 @@ IK_TUTORIAL, IK_PLACED = 0.01, 0.1
 IK_ANGLE = 0.05
 # Metres, in the static pose that OpenSim's Scale tool found, which its file gives to eight digits.
 PLACED_MARKER = 1e-6
+# N·m, 0.1 s away from the ends, where the two filters start up differently.
+FILTERED_TORQUE = 0.02
+# OpenSim's optimizer differentiates by finite differences, and its splines end differently.
+ACTIVATION = 0.005
+# Degrees, over a second, against OpenSim at accuracy 1e-9. Only our step error remains.
+SIMULATION = 0.01
+# The same with wraps. OpenSim's moment arms over them are not quite the slopes of its lengths.
+WRAPPED_SIMULATION = 2.0
+# Metres, along the tutorial's motion. OpenSim's paths over ellipsoids are not quite the shortest.
+TUTORIAL_LENGTH, TUTORIAL_MOMENT_ARM = 1e-4, 5e-4
+# Metres. OpenSim finds how constrained coordinates move together by an iterative projection.
+COUPLED_MOMENT_ARM = 1e-6

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from support.data import data_file, data_files, tutorial
+from support.dynamics import Twin
+from support.movements import degrees_of, flexion
+from support.tolerances import WRAPPED_SIMULATION
+
+import brachia as br
+
+
+def replayed(model, drive, folder):
+    for name in ("excitations", "states"):
+        getattr(drive, name).write(folder / f"{name}.sto")
+    excitations, states = (br.read_table(folder / f"{n}.sto") for n in ("excitations", "states"))
+    return br.simulate(model, excitations, initial=states).states
+
+
+def test_the_tutorial_is_followed_and_replayed(tmp_path):
+    model = br.load_model(tutorial("arm26.osim"))
+    motion = br.read_table(tutorial("arm26_InverseKinematics.mot"))
+    drive = br.track(model, motion)
+    assert drive.states.time[[0, -1]].tolist() == [0, 1]
+    followed = degrees_of(model, drive.states.resample(motion.time))
+    np.testing.assert_allclose(followed, motion.values, atol=0.15)
+    assert max(reserve.peak for reserve in drive.reserves.values()) < 0.1
+    np.testing.assert_array_equal(replayed(model, drive, tmp_path).values, drive.states.values)
+
+    twin = Twin(model, tutorial("arm26.osim"), drive.excitations).enter(drive.states.values[0])
+    theirs = twin.simulate(drive.states.time[::10], accuracy=1e-7)
+    assert np.abs(degrees_of(model, theirs - drive.states.values[::10])).max() < WRAPPED_SIMULATION
+
+
+@pytest.mark.parametrize("name", data_files("shoulder/Results/IK_solutions/*.mot"))
+def test_muscles_do_the_work_in_every_shoulder_trial(name, tmp_path):
+    load = "2kgWeight" if name[-6] == "2" else "noWeight"
+    model = br.load_model(data_file(f"shoulder/Models/for_CMC/TSM_subject_CMC_{load}.osim"))
+    drive = br.track(model, br.read_table(data_file(name)))
+    assert not drive.problems
+    assert list(drive.residuals) == [f"ground_thorax_rot_{axis}" for axis in "xyz"]
+    assert np.degrees(np.sqrt(np.mean(drive.errors.values**2, axis=0))).max() < 1
+    np.testing.assert_array_equal(replayed(model, drive, tmp_path).values[1:], drive.states.values[1:])
+
+
+UNEVEN = np.r_[0, np.sort(np.random.default_rng(0).uniform(0, 1, 150)), 1]
+
+
+@pytest.mark.parametrize("time", [*(np.linspace(0, 1, n + 1) for n in (30, 50, 1000)), UNEVEN])
+def test_the_sampling_rate_does_not_matter(arm, time):
+    usual, other = br.track(arm, flexion()), br.track(arm, flexion(time))
+    assert np.abs(degrees_of(arm, other.states.values - usual.states.values)).max() < 0.2
+    assert np.sqrt(np.mean((other.excitations.values - usual.excitations.values) ** 2)) < 0.02
+
+
+def test_a_slow_movement_takes_the_least_effort(arm):
+    slow = flexion()
+    slow = br.Table(8 * slow.time, slow.names, slow.values)
+    drive = br.track(arm, slow)
+    least = br.static_optimization(arm, slow, passive=True, elastic=True).activations
+    np.testing.assert_allclose(drive.excitations.resample(least.time).values, least.values, atol=0.01)
+
+
+def test_tracking_can_start_in_the_middle_of_a_movement(arm):
+    drive = br.track(arm, flexion(), start=0.5, end=0.83)
+    assert drive.states.time[[0, -1]] == pytest.approx([0.5, 0.83])
+    assert np.degrees(np.abs(drive.errors.values)).max() < 0.15
+
+
+def test_weak_muscles_are_reported_and_reserves_carry_the_rest(arm, tmp_path):
+    weak = arm.with_strength(["BIClong", "BICshort", "BRA"], 0.05)
+    with pytest.warns(br.ResultWarning, match="too weak"):
+        drive = br.track(weak, flexion())
+    assert any("r_elbow_flex between" in problem for problem in drive.problems)
+    assert np.degrees(np.abs(drive.errors.values)).max() < 0.5
+    np.testing.assert_array_equal(replayed(weak, drive, tmp_path).values, drive.states.values)
+
+
+def test_a_locked_joint_stays_locked_and_that_is_said(arm):
+    drive = br.track(arm.with_locked("r_shoulder"), flexion())
+    assert not drive.states.values[:, 0].any()
+    assert drive.excitations.names[6:] == ("r_elbow_flex_reserve",)
+    assert "override the motion of r_shoulder_elev" in drive.notes[0]
+
+
+def test_ideal_actuators_track_too():
+    planar = br.load_model("planar")
+    drive = br.track(planar, br.Table(flexion().time, planar.coordinate_names, flexion().values))
+    assert np.degrees(np.abs(drive.errors.values)).max() < 0.05
+    assert np.abs(drive.excitations.values[:, 2:]).max() < 1e-3
