@@ -43,16 +43,18 @@ def require_dynamics(model: Model, start: float, end: float) -> None:
 
 @per_model
 def _bodies_at_fault(model: Model) -> list[str]:
-    """Those of the joints that can move without inertia, or else those of impossible inertia."""
-    system = pack_system(replace(model, forces=()))
-    for pose in generic_poses(model):
+    """Those that give some motion a negative energy, or else those that move without inertia."""
+    bare, poses = replace(model, forces=()), generic_poses(model)
+    tree = np.linalg.eigvalsh(mass_matrix(pack_system(bare, constrained=False), poses[0]))
+    if tree.min(initial=0.0) < -_LEAST_RELATIVE_INERTIA * tree.max(initial=0.0):
+        return [body.name for body in model.bodies if _has_negative_inertia(body)]
+    system = pack_system(bare)
+    for pose in poses:
         loops = gradients(system, *as_frames(model, pose, 0.0)).loops[0]
         inertias, motions = np.linalg.eigh(mass_matrix(system, pose) + loops.T @ loops)
         least = _LEAST_RELATIVE_INERTIA * inertias.max(initial=0.0)
         if (inertias > least).all():
             return []
-    if inertias[0] < -least and (impossible := list(filter(_has_negative_inertia, model.bodies))):
-        return [body.name for body in impossible]
     involved = np.abs(motions[:, inertias <= least]).max(axis=1) > 0.1
     loose = {model.coordinates[index] for index in system.skeleton.free[involved]}
     return [joint.child.body for joint in model.joints if loose.intersection(joint.coordinates)]

@@ -6,7 +6,7 @@ from brachia.engine.forces import add_forces, cord_tension, spring_engagement
 from brachia.engine.jit import Vector, kernel, shared_kernel
 from brachia.engine.kinematics import move_links, place_links
 from brachia.engine.loops import measure_loops
-from brachia.engine.muscles import activation_after, activation_rate, contract, rigid_force
+from brachia.engine.muscles import contract, rigid_force
 from brachia.engine.paths import measure_paths
 from brachia.engine.speeds import push_coordinate
 from brachia.engine.system import System, Workspace
@@ -39,38 +39,19 @@ def move_paths(system: System, work: Workspace) -> None:
 
 
 @kernel
-def activate_muscles(
-    system: System, controls: Vector, base: Vector, step: float, rates: Vector
-) -> None:
-    """The rates at which the activations, ``base + step · rates``, follow their excitations."""
-    for index in range(len(system.muscles)):
-        muscle = system.muscles[index]
-        hill, excitation = muscle.hill, controls[muscle.control]
-        if hill.instant:
-            rates[index] = 0.0
-        elif step:
-            rates[index] = (
-                activation_after(hill, excitation, base[index], step) - base[index]
-            ) / step
-        else:
-            rates[index] = activation_rate(hill, excitation, base[index])
-
-
-@kernel
 def contract_muscles(
     system: System, work: Workspace, base: Vector, step: float, rates: Vector
 ) -> None:
-    """The muscles' tensions at the state ``base + step · rates``.
+    """The muscles' tensions, and the velocities of fibres of length ``base + step · velocity``.
 
-    Both vectors hold activations and then fibre lengths. The fibres' rates are solved for.
+    `base` holds the activations and then the fibres' lengths. `rates` is laid out alike, and its
+    velocities are overwritten.
     """
     count = len(system.muscles)
     for index in range(count):
         muscle, load, fiber = system.muscles[index], work.loads[index], count + index
         hill = muscle.hill
-        activation = (
-            work.controls[muscle.control] if hill.instant else base[index] + step * rates[index]
-        )
+        activation = work.controls[muscle.control] if hill.instant else base[index]
         if hill.elastic:
             result = contract(hill, activation, load.length, base[fiber], step, rates[fiber])
             rates[fiber], load.tension = result.fiber_velocity, result.force

@@ -4,7 +4,7 @@ from math import sqrt
 from typing import NamedTuple
 
 from brachia.engine.jit import kernel, shared_kernel
-from brachia.engine.muscles import Hill, activation_after, contract, rigid_force
+from brachia.engine.muscles import Hill, Ramp, activation_after, contract, rigid_force
 
 LOOKAHEAD = 2
 """How many control intervals ahead a force is aimed at."""
@@ -14,6 +14,7 @@ LOOKAHEAD = 2
 _PERSISTENCE = 0.5
 
 _DIAGONAL = 1.0 - sqrt(0.5)  # of Alexander's (1977) L-stable method of order two
+_ACTIVATION_TOLERANCE = 1e-2
 
 
 class Outlook(NamedTuple):
@@ -43,22 +44,20 @@ def _path_length(now: Outlook, elapsed: float) -> float:
 @shared_kernel
 def foresee_force(hill: Hill, now: Outlook, next_excitation: float) -> float:
     """The force at the horizon, if the excitation runs to `next_excitation` in one interval."""
-    step, rise = _DIAGONAL * now.interval, next_excitation - now.excitation
-    activation, fiber, velocity, force = now.activation, now.fiber_length, now.fiber_velocity, 0.0
+    step, slope = _DIAGONAL * now.interval, (next_excitation - now.excitation) / now.interval
+    excitation, activation, fiber = now.excitation, now.activation, now.fiber_length
+    velocity, force = now.fiber_velocity, 0.0
     for stage in range(2 * LOOKAHEAD):
         first = stage % 2 == 0
-        elapsed = stage // 2 + (_DIAGONAL if first else 1.0)
-        excitation = now.excitation + rise * min(elapsed, 1.0 + _PERSISTENCE * (elapsed - 1.0))
-        excitation = min(max(excitation, now.least), now.most)
-        reached = (
-            excitation if hill.instant else activation_after(hill, excitation, activation, step)
-        )
-        carry = (1.0 - _DIAGONAL) / _DIAGONAL if first else 1.0
-        activation += carry * (reached - activation)
+        duration = step if first else now.interval - step
+        ramp = Ramp(excitation, slope * (1.0 if stage < 2 else _PERSISTENCE), now.least, now.most)
+        activation = activation_after(hill, activation, ramp, duration, _ACTIVATION_TOLERANCE)
+        excitation += ramp.slope * duration
         if hill.elastic:
-            result = contract(hill, reached, _path_length(now, elapsed), fiber, step, velocity)
+            length = _path_length(now, stage // 2 + (_DIAGONAL if first else 1.0))
+            result = contract(hill, activation, length, fiber, step, velocity)
             velocity, force = result.fiber_velocity, result.force
-            fiber += carry * step * velocity
+            fiber += velocity * (now.interval - step if first else step)
     if hill.elastic:
         return force
     return rigid_force(hill, activation, now.final_length, now.final_speed)[0]

@@ -2,7 +2,7 @@
 
 from brachia.engine.dense import copy
 from brachia.engine.jit import Matrix, Struct, Tensor, Vector, kernel, shared_kernel
-from brachia.engine.muscles import Gains, optimization_gain, static_gains
+from brachia.engine.muscles import Gains, optimization_gain, speed_fraction, static_gains
 from brachia.engine.sharing import Sharing, gather_demand, offer_path, share_load
 from brachia.engine.surveys import enter_frame
 from brachia.engine.system import System, Workspace
@@ -25,7 +25,8 @@ class Statics(Struct):
 def balance_frame(system: System, work: Workspace, statics: Statics) -> bool:
     """Share the entered frame's load. Returns whether a solution was found.
 
-    A tendon's stretch depends on the force being solved for, so that takes several rounds.
+    A tendon's stretch, and the greatest speed of Thelen's fibre, depend on what is being solved
+    for. With `elastic` both count, which takes several rounds.
     """
     sharing, tension = statics.sharing, statics.tension
     gather_demand(system, work, sharing)
@@ -36,9 +37,12 @@ def balance_frame(system: System, work: Workspace, statics: Statics) -> bool:
             load, gains = work.loads[index], Gains(muscle.hill.max_force, 0.0)
             if statics.physiological and not (statics.passive or statics.elastic):
                 gains = Gains(optimization_gain(muscle.hill, load.length, load.speed), 0.0)
+            elif statics.elastic:
+                activation = sharing.effort[muscle.control] if round_ else 1.0
+                speed = load.speed / speed_fraction(muscle.hill, activation)
+                gains = static_gains(muscle.hill, load.length, speed, tension[index])
             elif statics.physiological:
-                stretched_by = tension[index] if statics.elastic else 0.0
-                gains = static_gains(muscle.hill, load.length, load.speed, stretched_by)
+                gains = static_gains(muscle.hill, load.length, load.speed, 0.0)
             passive = max(gains.passive, 0.0) if statics.passive else 0.0
             statics.gains[index, 0], statics.gains[index, 1] = gains.active, passive
             gradient = work.geometry.gradient[index]

@@ -7,10 +7,10 @@ which mostly ends after one pass.
 """
 
 from math import ceil, inf, sqrt
+from typing import NamedTuple
 
 from brachia.engine.dense import add_scaled, copy, fill, inner
 from brachia.engine.equations import (
-    activate_muscles,
     contract_muscles,
     form_newton_matrix,
     move_paths,
@@ -25,6 +25,7 @@ from brachia.engine.loops import (
     project_rates,
     solve_closure,
 )
+from brachia.engine.muscles import Ramp, activation_after
 from brachia.engine.system import System, Workspace
 from brachia.engine.tableau import Tableau
 
@@ -41,6 +42,15 @@ _MOST_ITERATIONS = 8
 _NEWTON_TOLERANCE = 0.1  # of the step's
 
 
+class Drive(NamedTuple):
+    """Controls that run straight from `first` at `start` to `last` at `end`."""
+
+    start: float
+    end: float
+    first: Vector
+    last: Vector
+
+
 class Stepper(Struct):
     """A simulation under way."""
 
@@ -50,6 +60,7 @@ class Stepper(Struct):
     state: Vector  # [state]
     base: Vector  # [state]; the explicit part of the stage being solved
     rates: Matrix  # [stage, state]; the first row belongs to `state`
+    activations: Matrix  # [stage, muscle]; found apart, so their rates are left at zero
     jerk: Vector  # [free]; over the last step
     controls: Vector  # [control]; those that the first row of rates was found with
     time: float = 0.0
@@ -75,7 +86,6 @@ def solve_stage(system: System, stepper: Stepper, time: float, step: float, rate
         kin.value[i] = base[i] + step * kin.rate[i]
     kin.value[free] = time
     survey_pose(system, work)
-    activate_muscles(system, work.controls, muscle_base, step, muscle_rates)
 
     previous = 0.0
     for iteration in range(_MOST_ITERATIONS):
@@ -117,19 +127,17 @@ def _correct(system: System, work: Workspace, step: float, change: Vector, rates
 
 
 @kernel
-def _set_controls(
-    system: System, work: Workspace, first: Vector, last: Vector, share: float
-) -> None:
-    for i in range(len(first)):
-        control = first[i] + share * (last[i] - first[i])
+def _set_controls(system: System, work: Workspace, drive: Drive, time: float) -> None:
+    share = (time - drive.start) / (drive.end - drive.start)
+    for i in range(len(drive.first)):
+        control = drive.first[i] + share * (drive.last[i] - drive.first[i])
         work.controls[i] = min(max(control, system.min_control[i]), system.max_control[i])
 
 
 @kernel
 def _refresh(system: System, stepper: Stepper) -> bool:
     """Bring the first row of rates up to date with the controls, which may have jumped."""
-    controls, muscle_states = stepper.work.controls, 2 * len(stepper.jerk)
-    changed = 0
+    controls, changed = stepper.work.controls, 0
     for i in range(len(controls)):
         changed += controls[i] != stepper.controls[i]
     for muscle in system.muscles:  # activation lags, so such a jump changes no force at once
@@ -140,9 +148,30 @@ def _refresh(system: System, stepper: Stepper) -> bool:
         stepper.stale = False
         copy(stepper.state, stepper.base)
         return solve_stage(system, stepper, stepper.time, 0.0, stepper.rates[0])
-    activations, rates = stepper.state[muscle_states:], stepper.rates[0][muscle_states:]
-    activate_muscles(system, controls, activations, 0.0, rates)
     return True
+
+
+@kernel
+def _activate_muscles(
+    system: System, stepper: Stepper, step: float, drive: Drive
+) -> None:
+    """Each muscle's activation at each stage."""
+    tableau, activations = stepper.tableau, stepper.activations
+    copy(stepper.state[2 * len(stepper.jerk) :], activations[0])
+    earlier, per_span = 0, 1.0 / (drive.end - drive.start)
+    for stage in tableau.in_time_order[1:]:
+        elapsed = stepper.time + step * tableau.nodes[earlier] - drive.start
+        duration = step * (tableau.nodes[stage] - tableau.nodes[earlier])
+        for index, muscle in enumerate(system.muscles):
+            i = muscle.control
+            slope = (drive.last[i] - drive.first[i]) * per_span
+            ramp = Ramp(
+                drive.first[i] + slope * elapsed, slope, system.min_control[i], system.max_control[i]
+            )
+            activations[stage, index] = activation_after(
+                muscle.hill, activations[earlier, index], ramp, duration, stepper.tolerance
+            )
+        earlier = stage
 
 
 @kernel
@@ -154,6 +183,7 @@ def _prepare_stage(stepper: Stepper, stage: int, step: float) -> None:
     for earlier in range(stage):
         add_scaled(stepper.base, step * tableau.weights[stage, earlier], stepper.rates[earlier])
         add_scaled(rates, tableau.guess[stage, earlier], stepper.rates[earlier])
+    copy(stepper.activations[stage], stepper.base[2 * free : 2 * free + len(stepper.activations[0])])
     if stage == 1:
         add_scaled(rates[free : 2 * free], step * tableau.nodes[1], stepper.jerk)
 
@@ -171,21 +201,14 @@ def _step_error(system: System, stepper: Stepper, step: float) -> float:
 
 
 @kernel
-def _try_step(
-    system: System,
-    stepper: Stepper,
-    step: float,
-    start: float,
-    end: float,
-    first: Vector,
-    last: Vector,
-) -> float:
+def _try_step(system: System, stepper: Stepper, step: float, drive: Drive) -> float:
     """Solve every stage. Returns the error, which is infinite if one did not converge."""
     tableau = stepper.tableau
     stepper.contraction = max(stepper.contraction, 1e-4) ** 0.9  # so that it is measured anew
+    _activate_muscles(system, stepper, step, drive)
     for stage in range(1, len(stepper.rates)):
         time = stepper.time + step * tableau.nodes[stage]
-        _set_controls(system, stepper.work, first, last, (time - start) / (end - start))
+        _set_controls(system, stepper.work, drive, time)
         _prepare_stage(stepper, stage, step)
         if not solve_stage(system, stepper, time, step * tableau.diagonal, stepper.rates[stage]):
             stepper.contraction = 1.0
@@ -230,8 +253,9 @@ def advance(
     The vectors may leave out the reserves. After `PAUSED`, renew the budget and call again with the
     same arguments: the result does not depend on where the pauses fall.
     """
+    drive = Drive(start, end, first, last)
     if stepper.time <= start:
-        _set_controls(system, stepper.work, first, last, 0.0)
+        _set_controls(system, stepper.work, drive, start)
         if not _refresh(system, stepper):
             return DIVERGED
     while stepper.time < end:
@@ -240,7 +264,7 @@ def advance(
         stepper.budget -= 1
         parts = ceil((end - stepper.time) / stepper.step)
         step = (end - stepper.time) / parts
-        error = _try_step(system, stepper, step, start, end, first, last)
+        error = _try_step(system, stepper, step, drive)
         shortest = stepper.step <= _SHORTEST_STEP
         if error <= 1.0 or (shortest and error < inf):
             _accept(stepper, step)

@@ -7,12 +7,13 @@ their curves, and across those a fourth-order method was less accurate for the s
 
 import numpy as np
 
-from brachia.engine.jit import Matrix, Struct, Vector
+from brachia.engine.jit import Indices, Matrix, Struct, Vector
 
 
 class Tableau(Struct):
     diagonal: float
     nodes: Vector  # [stage]; as fractions of the step
+    in_time_order: Indices  # [stage]
     weights: Matrix  # [stage, stage]
     guess: Matrix  # [stage, earlier stage]; foretells a stage's rates
     error: Vector  # [stage]
@@ -39,7 +40,7 @@ def _tableau() -> Tableau:
         powers = np.vander(nodes[:stage] - nodes[stage], min(stage, 2), increasing=True)
         guess[stage, :stage] = np.linalg.pinv(powers)[0]
     error = weights[-1] - embedded
-    return Tableau(diagonal=diagonal, nodes=nodes, weights=weights, guess=guess, error=error)
+    return Tableau(diagonal=diagonal, nodes=nodes, in_time_order=nodes.argsort(), weights=weights, guess=guess, error=error)
 
 
 TABLEAU = _tableau()

@@ -11,9 +11,7 @@ from math import exp
 from brachia.engine.dense import copy
 from brachia.engine.foresight import LOOKAHEAD, Outlook, excitation_for, foresee_force
 from brachia.engine.jit import Matrix, Struct, Tensor, Vector, kernel
-from brachia.engine.muscles import state_from_fiber_length, static_gains
-from brachia.engine.muscles.gains import _strain_under
-from brachia.engine.muscles.hill import spanning_length
+from brachia.engine.muscles import fiber_length_under, state_from_fiber_length, static_gains
 from brachia.engine.rollouts import Place
 from brachia.engine.sharing import gather_demand, offer_path, share_load
 from brachia.engine.states import begin, record, write_skeleton
@@ -63,12 +61,7 @@ def _start(system: System, tracker: Tracker) -> bool:
         if muscle.activation_column != NO_STATE:
             row[muscle.activation_column] = statics.sharing.effort[muscle.control]
         if muscle.fiber_column != NO_STATE:
-            fiber = spanning_length(
-                muscle.hill,
-                length
-                - muscle.hill.slack_length
-                * (1 + _strain_under(muscle.hill, statics.tension[index] / muscle.hill.max_force)),
-            )
+            fiber = fiber_length_under(muscle.hill, length, statics.tension[index])
             row[muscle.fiber_column] = state_from_fiber_length(muscle.hill, fiber, length)
     return True
 

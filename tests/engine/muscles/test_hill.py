@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy.integrate import solve_ivp
 from support.muscles import ELASTIC
 
 from brachia.engine import muscles
@@ -126,11 +127,16 @@ def test_slope_of_rigid_force(hill, speed):
 
 
 @every_kind
-@given(st.floats(0.0, 1.0), st.floats(-0.2, 1.2), st.sampled_from([0.0, 1e-5, 1e-2, 1.0]))
-def test_implicit_step_of_activation(hill, excitation, base, step):
-    after = muscles.activation_after(hill, excitation, base, step)
-    rate = muscles.activation_rate(hill, excitation, after)
-    assert after == pytest.approx(base + step * rate, abs=1e-9)
+@settings(max_examples=5)
+@given(st.floats(0.02, 1.0), st.floats(0.0, 1.0), st.floats(-60, 60))
+def test_activation_follows_a_ramp_to_its_tolerance(hill, activation, excitation, slope):
+    def rate(time, state):
+        return muscles.activation_rate(hill, np.clip(excitation + slope * time, 0, 1), state[0])
+
+    expected = solve_ivp(rate, (0, 0.01), [activation], rtol=1e-9, atol=1e-9).y[0, -1]
+    ramp = muscles.Ramp(excitation, slope, 0.0, 1.0)
+    after = muscles.activation_after(hill, activation, ramp, 0.01, 1e-6)
+    assert after == pytest.approx(expected, abs=2e-5)
 
 
 def test_each_de_groote_muscle_has_its_own_time_constants():

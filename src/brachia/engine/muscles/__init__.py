@@ -3,12 +3,13 @@
 Lengths are in metres, speeds in metres per second, and forces in newtons along the tendon.
 """
 
-from brachia.engine.muscles.activation import activation_after, activation_rate
+from brachia.engine.muscles.activation import Ramp, activation_after, activation_rate
 from brachia.engine.muscles.contraction import Contraction, contract
 from brachia.engine.muscles.equilibrium import equilibrium_length
 from brachia.engine.muscles.gains import (
     Gains,
     fiber_gains,
+    fiber_length_under,
     rigid_force,
     static_gains,
 )
@@ -20,12 +21,14 @@ __all__ = [
     "Contraction",
     "Gains",
     "Hill",
+    "Ramp",
     "activation_after",
     "activation_rate",
     "contract",
     "equilibrium_length",
     "fiber_gains",
     "fiber_length_from_state",
+    "fiber_length_under",
     "optimization_gain",
     "rigid_force",
     "speed_fraction",

@@ -1,58 +1,63 @@
-"""From excitation to activation. Every law is responsiveness × (excitation − activation)."""
+"""From excitation to activation. Every law is responsiveness × (excitation − activation).
+
+Activation depends on nothing else, so it is integrated by itself, in finer steps than the rest can
+afford. Its corner, where it turns from rising to falling, would otherwise be the largest error.
+"""
 
 from math import sqrt, tanh
+from typing import NamedTuple
 
-from brachia.engine.jit import kernel
+from brachia.engine.jit import inline_kernel
 from brachia.engine.muscles.hill import DE_GROOTE, SCHUTTE, Hill, clamp
 
 
-@kernel
+class Ramp(NamedTuple):
+    """An excitation that starts at `first`, changes by `slope` a second, and is kept in a range."""
+
+    first: float
+    slope: float
+    least: float
+    most: float
+
+
+@inline_kernel
 def activation_rate(hill: Hill, excitation: float, activation: float) -> float:
-    if hill.model != SCHUTTE and hill.model != DE_GROOTE:
-        excitation = clamp(excitation, hill.min_activation, hill.max_activation)
-        activation = clamp(activation, hill.min_activation, hill.max_activation)
-    return _responsiveness(hill, excitation, activation) * (excitation - activation)
-
-
-@kernel
-def activation_after(hill: Hill, excitation: float, base: float, step: float) -> float:
-    """The activation ``a`` for which ``a = base + step * activation_rate(excitation, a)``."""
-    if hill.model == SCHUTTE or hill.model == DE_GROOTE:
-        return _iterate(hill, excitation, base, step)
-    # Thelen's law makes it a quadratic in the change of activation.
-    gap = clamp(excitation, hill.min_activation, hill.max_activation) - base
-    lag = 0.5 + 1.5 * base
-    rise, fall = step * hill.rise_rate, step * hill.fall_rate
-    if gap > 0.0:
-        square, linear, constant = 1.5, lag + rise, rise * gap
-    else:
-        square, linear, constant = 1.5 * fall, 1.0 + fall * (lag - 1.5 * gap), fall * gap * lag
-    activation = base + 2.0 * constant / (linear + sqrt(linear * linear + 4.0 * square * constant))
-    if hill.min_activation <= activation <= hill.max_activation:
-        return activation
-    # Outside its range, activation has the rate that it has at the range's end.
-    return base + step * activation_rate(hill, excitation, base)
-
-
-@kernel
-def _responsiveness(hill: Hill, excitation: float, activation: float) -> float:
-    rising = excitation > activation
     if hill.model == SCHUTTE:
-        return hill.fall_rate + (hill.rise_rate * excitation if rising else 0.0)
-    lag = 0.5 + 1.5 * max(activation, 0.0)
-    weight = 1.0 if rising else 0.0
+        rise = hill.rise_rate * excitation if excitation > activation else 0.0
+        return (hill.fall_rate + rise) * (excitation - activation)
     if hill.model == DE_GROOTE:
-        weight = 0.5 + 0.5 * tanh(hill.smoothing * (excitation - activation))
-    return weight * hill.rise_rate / lag + (1.0 - weight) * hill.fall_rate * lag
+        lag, gap = 0.5 + 1.5 * max(activation, 0.0), excitation - activation
+        rising = 0.5 + 0.5 * tanh(hill.smoothing * gap)
+        return gap * (rising * hill.rise_rate / lag + (1.0 - rising) * hill.fall_rate * lag)
+    activation = clamp(activation, hill.min_activation, hill.max_activation)
+    lag = 0.5 + 1.5 * activation
+    gap = clamp(excitation, hill.min_activation, hill.max_activation) - activation
+    return gap * (hill.rise_rate / lag if gap > 0.0 else hill.fall_rate * lag)
 
 
-@kernel
-def _iterate(hill: Hill, excitation: float, base: float, step: float) -> float:
-    """Solve with the responsiveness held, until it settles. Schutte's does at once."""
-    activation = base
-    for _ in range(100):
-        pull = step * _responsiveness(hill, excitation, activation)
-        previous, activation = activation, (base + pull * excitation) / (1.0 + pull)
-        if hill.model == SCHUTTE or abs(activation - previous) < 1e-12:
-            break
+@inline_kernel
+def _excitation(ramp: Ramp, time: float) -> float:
+    return clamp(ramp.first + ramp.slope * time, ramp.least, ramp.most)
+
+
+@inline_kernel
+def activation_after(
+    hill: Hill, activation: float, ramp: Ramp, duration: float, tolerance: float
+) -> float:
+    """By the classical Runge-Kutta method, to about the `tolerance`."""
+    if hill.instant:
+        return _excitation(ramp, duration)
+    # A corner within a step of length h leaves an error of about rate · slope · h² / 100. The
+    # pull of a gap is given the same form, with a factor fitted to match.
+    rate, start = max(hill.rise_rate, hill.fall_rate), _excitation(ramp, 0.0)
+    slope = abs(ramp.slope) + 0.1 * rate * abs(start - activation)
+    steps = 1 + int(min(duration * max(2.0 * rate, sqrt(0.01 * rate * slope / tolerance)), 1e6))
+    step = duration / steps
+    for index in range(steps):
+        middle, end = _excitation(ramp, (index + 0.5) * step), _excitation(ramp, (index + 1) * step)
+        k1 = activation_rate(hill, start, activation)
+        k2 = activation_rate(hill, middle, activation + 0.5 * step * k1)
+        k3 = activation_rate(hill, middle, activation + 0.5 * step * k2)
+        k4 = activation_rate(hill, end, activation + step * k3)
+        activation, start = activation + step / 6.0 * (k1 + 2.0 * (k2 + k3) + k4), end
     return activation

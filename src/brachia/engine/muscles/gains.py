@@ -54,15 +54,21 @@ def rigid_force(
 
 
 @kernel
-def static_gains(hill: Hill, path_length: float, path_speed: float, tendon_force: float) -> Gains:
-    """The gains when the tendon keeps the length that it has under `tendon_force`."""
+def fiber_length_under(hill: Hill, path_length: float, tendon_force: float) -> float:
+    """The length that the tendon leaves to the fibre when it carries `tendon_force`."""
     span = path_length - hill.slack_length
     if hill.elastic and tendon_force > 0.0:
         span -= hill.slack_length * _strain_under(hill, tendon_force / hill.max_force)
-    length = spanning_length(hill, span)
+    return spanning_length(hill, span)
+
+
+@kernel
+def static_gains(hill: Hill, path_length: float, path_speed: float, tendon_force: float) -> Gains:
+    """The gains when the tendon keeps the length that it has under `tendon_force`."""
+    length = fiber_length_under(hill, path_length, tendon_force)
     if length <= hill.min_fiber_length:
         return Gains(0.0, 0.0)
-    cosine = span / length
+    cosine = fiber_span(hill, length) / length
     return gains_and_slopes(hill, length, cosine, path_speed * cosine / hill.max_speed)[0]
 
 

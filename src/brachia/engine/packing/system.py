@@ -17,11 +17,9 @@ from brachia.model.forces import PathActuator, PathSpring
 DEFAULT_ACCURACY = 1e-5
 
 # What an error is worth in joint angle. One in speed lasts about this long before the muscles'
-# damping ends it; those in activation and in fibre length (per optimal length) fade within
-# tens of milliseconds, having changed the speed meanwhile.
+# damping ends it. One in fibre length, per optimal length, fades having changed the speed.
 _SPEED_ERROR_WEIGHT = 0.1  # s
-_ACTIVATION_ERROR_WEIGHT = 0.1
-_FIBER_ERROR_WEIGHT = 0.1
+_FIBER_ERROR_WEIGHT = 1.0
 
 
 @per_model
@@ -48,7 +46,7 @@ def pack_system(model: Model, *, constrained: bool = True) -> System:
         max_control=np.r_[[force.max_control for force in model.controlled], unbounded],
         error_weight=np.r_[
             np.repeat([1.0, _SPEED_ERROR_WEIGHT], len(skeleton.free)),
-            [_ACTIVATION_ERROR_WEIGHT] * len(model.muscles),
+            np.zeros(len(model.muscles)),
             [_FIBER_ERROR_WEIGHT / muscle.optimal_fiber_length for muscle in model.muscles],
         ],
     )
@@ -97,6 +95,7 @@ def new_stepper(system: System, accuracy: float = DEFAULT_ACCURACY) -> Stepper:
         state=np.zeros(size),
         base=np.zeros(size),
         rates=np.zeros((len(TABLEAU.nodes), size)),
+        activations=np.zeros((len(TABLEAU.nodes), len(system.muscles))),
         jerk=np.zeros(len(system.skeleton.free)),
         controls=np.zeros_like(system.min_control),
     )
