@@ -37,7 +37,9 @@ def test_moment_arms_belong_to_speeds_and_follow_constraints(kind):
     q = generated.random_state(rng, model)[: 2 * len(model.coordinates) : 2]
     ours = br.muscle_geometry(model, br.Table([0.0], model.coordinate_names, [q])).moment_arms
     _, theirs = opensim_geometry(Twin(model), q)
-    np.testing.assert_allclose([t.values[0] for t in ours.values()], theirs, atol=COUPLED_MOMENT_ARM)
+    np.testing.assert_allclose(
+        [t.values[0] for t in ours.values()], theirs, atol=COUPLED_MOMENT_ARM
+    )
 
 
 def test_an_undetermined_frame_has_no_geometry(arm):

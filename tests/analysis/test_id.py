@@ -41,11 +41,13 @@ def test_no_torque_is_invented_for_undetermined_frames(arm):
 
 def test_a_model_without_mass_names_its_bodies(arm):
     bodies = tuple(replace(body, mass=0.0, inertia=(0.0,) * 6) for body in arm.bodies)
-    with pytest.raises(br.InputError, match="r_humerus, r_ulna_radius_hand$"):
+    with pytest.raises(br.InputError, match=r"r_humerus, r_ulna_radius_hand$"):
         br.inverse_dynamics(replace(arm, bodies=bodies), flexion())
 
 
-@pytest.mark.parametrize("name", ["das4/das4_v4.osim", "opensim-core/Java/OpenSimJNI/Test/wrist.osim"])
+@pytest.mark.parametrize(
+    "name", ["das4/das4_v4.osim", "opensim-core/Java/OpenSimJNI/Test/wrist.osim"]
+)
 def test_real_models_with_impossible_masses_keep_their_geometry(name):
     model = br.load_model(data_file(name))
     pose = [each.default_value for each in model.coordinates]

@@ -63,7 +63,9 @@ def test_pauses_do_not_change_the_result(arm, monkeypatch):
 def test_a_jump_in_a_path_s_length_is_crossed(arm):
     *others, bra = arm.muscles
     origin, insertion = bra.path.points
-    detour = ConditionalPathPoint("detour", origin.frame, (0.04, -0.25, 0), "r_elbow_flex", (0.8, 3))
+    detour = ConditionalPathPoint(
+        "detour", origin.frame, (0.04, -0.25, 0), "r_elbow_flex", (0.8, 3)
+    )
     bra = replace(bra, path=replace(bra.path, points=(origin, detour, insertion), wraps=()))
     model, drive = replace(arm, forces=(*others, bra)), br.Table([0, 0.4], ["BRA"], [[0.6]] * 2)
     start = br.initial_state(model, [0, 0.3])

@@ -22,7 +22,9 @@ def test_the_tutorial_without_wraps_matches_opensim(tmp_path):
     np.testing.assert_allclose(ours.select(theirs.names).values, theirs.values, atol=ACTIVATION)
 
 
-@pytest.mark.parametrize("options", [{}, {"passive": True, "elastic": True}, {"physiological": False}])
+@pytest.mark.parametrize(
+    "options", [{}, {"passive": True, "elastic": True}, {"physiological": False}]
+)
 def test_the_forces_give_the_joint_torques(arm, options):
     motion = flexion()
     found = br.static_optimization(arm, motion, lowpass=None, **options)

@@ -38,7 +38,9 @@ def test_muscles_do_the_work_in_every_shoulder_trial(name, tmp_path):
     assert not drive.problems
     assert list(drive.residuals) == [f"ground_thorax_rot_{axis}" for axis in "xyz"]
     assert np.degrees(np.sqrt(np.mean(drive.errors.values**2, axis=0))).max() < 1
-    np.testing.assert_array_equal(replayed(model, drive, tmp_path).values[1:], drive.states.values[1:])
+    np.testing.assert_array_equal(
+        replayed(model, drive, tmp_path).values[1:], drive.states.values[1:]
+    )
 
 
 UNEVEN = np.r_[0, np.sort(np.random.default_rng(0).uniform(0, 1, 150)), 1]
@@ -56,7 +58,9 @@ def test_a_slow_movement_takes_the_least_effort(arm):
     slow = br.Table(8 * slow.time, slow.names, slow.values)
     drive = br.track(arm, slow)
     least = br.static_optimization(arm, slow, passive=True, elastic=True).activations
-    np.testing.assert_allclose(drive.excitations.resample(least.time).values, least.values, atol=0.01)
+    np.testing.assert_allclose(
+        drive.excitations.resample(least.time).values, least.values, atol=0.01
+    )
 
 
 def test_tracking_can_start_in_the_middle_of_a_movement(arm):

@@ -32,7 +32,9 @@ def energy(model, state):
     system, q = system_of(model), state[::2]
     speeds = gradients(system, *as_frames(model, q, 0.0)).speeds[0]
     rates = np.linalg.lstsq(speeds, state[1::2])[0]
-    centers = [p @ (*b.mass_center, 1) for p, b in zip(body_poses(model, q), model.bodies, strict=True)]
+    centers = [
+        p @ (*b.mass_center, 1) for p, b in zip(body_poses(model, q), model.bodies, strict=True)
+    ]
     heights = -np.array(centers) @ model.gravity
     return rates @ mass_matrix(system, q) @ rates / 2 + heights @ [b.mass for b in model.bodies]
 
@@ -64,7 +66,9 @@ def test_a_loop_can_hold_up_a_massless_end():
     rng = np.random.default_rng(2)
     model = generated.chain(rng, ["Pin", "Gimbal", "Gimbal"])
     model = generated.with_constraint(rng, model, "weld")
-    light = replace(model, bodies=(*model.bodies[:2], Body("b2", 1e-9, inertia=(1e-12,) * 3 + (0,) * 3)))
+    light = replace(
+        model, bodies=(*model.bodies[:2], Body("b2", 1e-9, inertia=(1e-12,) * 3 + (0,) * 3))
+    )
     massless = replace(model, bodies=(*model.bodies[:2], Body("b2")))
     state = generated.random_state(rng, model)
     assert relative_error(accelerations(massless, state), accelerations(light, state)) < 1e-6

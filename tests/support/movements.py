@@ -9,7 +9,7 @@ def flexion(time=None, shoulder=20.0, elbow=80.0):
     """A smooth raising of the arm by so many degrees in a second, from a bent elbow."""
     time = np.linspace(0, 1, 101) if time is None else time
     rise = time**3 * (10 - 15 * time + 6 * time**2)
-    angles = np.radians([0, 10] + np.outer(rise, [shoulder, elbow]))
+    angles = np.radians(np.column_stack([shoulder * rise, 10 + elbow * rise]))
     return br.Table(time, ("r_shoulder_elev", "r_elbow_flex"), angles)
 
 

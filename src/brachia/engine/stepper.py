@@ -152,9 +152,7 @@ def _refresh(system: System, stepper: Stepper) -> bool:
 
 
 @kernel
-def _activate_muscles(
-    system: System, stepper: Stepper, step: float, drive: Drive
-) -> None:
+def _activate_muscles(system: System, stepper: Stepper, step: float, drive: Drive) -> None:
     """Each muscle's activation at each stage."""
     tableau, activations = stepper.tableau, stepper.activations
     copy(stepper.state[2 * len(stepper.jerk) :], activations[0])
@@ -166,7 +164,10 @@ def _activate_muscles(
             i = muscle.control
             slope = (drive.last[i] - drive.first[i]) * per_span
             ramp = Ramp(
-                drive.first[i] + slope * elapsed, slope, system.min_control[i], system.max_control[i]
+                drive.first[i] + slope * elapsed,
+                slope,
+                system.min_control[i],
+                system.max_control[i],
             )
             activations[stage, index] = activation_after(
                 muscle.hill, activations[earlier, index], ramp, duration, stepper.tolerance
@@ -183,7 +184,9 @@ def _prepare_stage(stepper: Stepper, stage: int, step: float) -> None:
     for earlier in range(stage):
         add_scaled(stepper.base, step * tableau.weights[stage, earlier], stepper.rates[earlier])
         add_scaled(rates, tableau.guess[stage, earlier], stepper.rates[earlier])
-    copy(stepper.activations[stage], stepper.base[2 * free : 2 * free + len(stepper.activations[0])])
+    copy(
+        stepper.activations[stage], stepper.base[2 * free : 2 * free + len(stepper.activations[0])]
+    )
     if stage == 1:
         add_scaled(rates[free : 2 * free], step * tableau.nodes[1], stepper.jerk)
 

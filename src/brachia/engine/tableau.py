@@ -40,7 +40,14 @@ def _tableau() -> Tableau:
         powers = np.vander(nodes[:stage] - nodes[stage], min(stage, 2), increasing=True)
         guess[stage, :stage] = np.linalg.pinv(powers)[0]
     error = weights[-1] - embedded
-    return Tableau(diagonal=diagonal, nodes=nodes, in_time_order=nodes.argsort(), weights=weights, guess=guess, error=error)
+    return Tableau(
+        diagonal=diagonal,
+        nodes=nodes,
+        in_time_order=nodes.argsort(),
+        weights=weights,
+        guess=guess,
+        error=error,
+    )
 
 
 TABLEAU = _tableau()
