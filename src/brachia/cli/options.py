@@ -150,7 +150,7 @@ class Vertical:
 @_options("Inverse kinematics", 4)
 @dataclass
 class Fit(Vertical):
-    tasks: Annotated[Path | None, _file("An IKTaskSet, with weights.")] = None
+    tasks: Annotated[Path | None, _file("An IKTaskSet, or a set-up file that holds one.")] = None
     coordinates: Annotated[Path | None, _file("The values for coordinate tasks.")] = None
     marker_weights: Annotated[
         _Repeated, _each("--marker-weight", "MARKER=WEIGHT", _numbers, "Default: 1.")

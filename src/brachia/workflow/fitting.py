@@ -6,7 +6,7 @@ from brachia.analysis.ik import InverseKinematics, inverse_kinematics
 from brachia.formats.osim import read_ik_tasks
 from brachia.model import Model
 from brachia.signals.markers import Markers
-from brachia.workflow.inputs import open_table
+from brachia.workflow.inputs import open_set, open_table
 from brachia.workflow.settings import Settings
 
 
@@ -16,7 +16,7 @@ def fit_markers(model: Model, markers: Markers, settings: Settings) -> InverseKi
         model,
         markers,
         weights=settings.marker_weights,
-        tasks=read_ik_tasks(settings.tasks) if settings.tasks else (),
+        tasks=read_ik_tasks(open_set(settings.tasks, "IKTaskSet")) if settings.tasks else (),
         coordinates=coordinates,
         start=settings.start,
         end=settings.end,

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from brachia.errors import InputError
 from brachia.formats.recordings import read_markers, read_table
@@ -9,6 +10,9 @@ from brachia.signals.markers import Markers
 from brachia.signals.table import Table
 from brachia.workflow.settings import Settings
 from brachia.workflow.summary import Source
+
+if TYPE_CHECKING:
+    from brachia.formats.xml import Element
 
 
 def open_markers(source: Source | Markers, settings: Settings) -> Markers:
@@ -36,6 +40,17 @@ def open_recording(source: Source, settings: Settings) -> Markers | Table:
         return open_markers(source, settings)
     except InputError:
         return open_table(source, settings)
+
+
+def open_set(file: Path, tag: str) -> "Path | Element":
+    """A set, such as an ``IKTaskSet``, in a file of its own or inside an OpenSim set-up file."""
+    from brachia.formats.osim.sources import named_file, read_object
+
+    inner = read_object(file).find(f".//{tag}")
+    if inner is None:
+        return file
+    linked = inner.get("file", "").strip()
+    return named_file(linked, file.parent) if linked else inner
 
 
 def input_files(settings: Settings, **given: Source | None) -> dict[str, Source]:

@@ -9,7 +9,7 @@ from brachia.errors import InputError
 from brachia.formats import osim
 from brachia.model import Model
 from brachia.model.tasks import Pair
-from brachia.workflow.inputs import open_markers
+from brachia.workflow.inputs import open_markers, open_set
 from brachia.workflow.settings import Settings
 from brachia.workflow.summary import Source
 
@@ -75,8 +75,16 @@ def scale_subject(generic: Subject, settings: Settings) -> Subject:
 def _scaled(model: Model, settings: Settings) -> Scaling | None:
     if settings.pairs and settings.measurements:
         raise InputError("give the pairs of markers or a file of measurements, not both")
-    measurements = osim.read_measurements(settings.measurements) if settings.measurements else None
-    factors = osim.read_scale_factors(settings.scale_set) if settings.scale_set else {}
+    measurements = (
+        osim.read_measurements(open_set(settings.measurements, "MeasurementSet"))
+        if settings.measurements
+        else None
+    )
+    factors = (
+        osim.read_scale_factors(open_set(settings.scale_set, "ScaleSet"))
+        if settings.scale_set
+        else {}
+    )
     wanted = (settings.static, settings.pairs, measurements, settings.factors, factors)
     if not any(wanted) and settings.mass is None:
         return None
