@@ -97,6 +97,11 @@ def test_locked_and_prescribed_coordinates_ignore_the_markers(changes, elbow):
     assert fit.motion["r_elbow_flex"] == pytest.approx(elbow)
 
 
+def test_a_model_with_nothing_free_gives_its_one_pose():
+    model = with_coordinates(ARM, locked=True, default_value=0.5)
+    assert (br.inverse_kinematics(model, recorded(model, REACH)).motion.values == 0.5).all()
+
+
 def coupled(function):
     coupler = CouplerConstraint("tie", "r_elbow_flex", ("r_shoulder_elev",), function)
     return replace(ARM, constraints=(coupler,))

@@ -117,7 +117,9 @@ def _placed(
         notes.append(trunk.in_words(names))
     if placement := find_placement(model, solver, goals, axes, notes):
         goals = replace(goals, markers=placement.apply(goals.markers))
-    return (replace(goals, markers=trunk.seated(goals.markers)) if trunk else goals), placement
+    if trunk:
+        goals = replace(goals, markers=trunk.seated(goals.markers, is_placed=bool(placement)))
+    return goals, placement
 
 
 def _rms_error(errors: Table, label: str) -> float:

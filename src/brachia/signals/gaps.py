@@ -60,7 +60,8 @@ def fill_gaps(markers: Markers, longest: float = LONGEST_FILLED) -> Filling:
 
 
 def _missing(markers: Markers) -> Bools:
-    return np.asarray(np.isnan(markers.positions).any(axis=2))
+    x, y, z = np.isnan(markers.positions).transpose(2, 0, 1)
+    return np.asarray(x | y | z)  # many times faster than `any` over so short an axis
 
 
 def _runs(missing: Bools) -> tuple[Ints, Ints, Ints]:

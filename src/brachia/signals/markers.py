@@ -65,7 +65,9 @@ class Markers:
         """Only these markers, in this order."""
         names = tuple(names)
         columns = columns_of("marker", names, self.names)
-        return replace(self, names=names, positions=self.positions[:, columns])
+        if names == self.names:
+            return self
+        return replace(self, names=names, positions=self.positions.take(columns, axis=1))
 
     def between(self, start: float | None = None, end: float | None = None) -> Self:
         """The frames from `start` to `end` seconds, both included. None leaves that end open."""

@@ -37,6 +37,8 @@ def match_names(recorded: Sequence[str], wanted: Sequence[str]) -> dict[str, str
     """
     pairs: dict[str, str] = {}
     for key in (str, _folded, _bare):
+        if len(pairs) in (len(recorded), len(wanted)):
+            break
         taken = set(pairs.values())
         candidates = _grouped((name for name in recorded if name not in taken), key)
         for text, names in _grouped((name for name in wanted if name not in pairs), key).items():

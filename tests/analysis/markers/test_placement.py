@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.data import data_file
 from support.ik import ARM, REACH, figure, gesture, moved, recorded, with_coordinates
 
 import brachia as br
@@ -47,6 +48,24 @@ def test_a_placement_must_halve_the_error_and_gain_two_millimetres(shift, noise,
     assert (br.inverse_kinematics(ARM, markers).placement is not None) == is_placed
 
 
+def test_a_free_root_is_turned_away_from_gimbal_lock():
+    root, *others = figure().joints
+    tilt, roll, yaw = root.rotations
+    first, second, third, *slides = root.coordinates
+    root = replace(root, rotations=(tilt, yaw, roll), coordinates=(first, third, second, *slides))
+    model = replace(figure(), joints=(root, *others))
+    fit = br.inverse_kinematics(model, moved(recorded(model, WAVE, noise=3e-4), (0, np.pi / 2, 0)))
+    assert fit.motion.values == pytest.approx(WAVE, abs=0.05)
+    assert "out of gimbal lock" in fit.notes[0]
+
+
+def test_a_free_root_is_taken_off_its_limit_however_little_that_gains():
+    markers = moved(recorded(figure(), WAVE, noise=0.002), (0, 1.6, 0))
+    fit = br.inverse_kinematics(FIGURES["clamped"], markers)
+    assert fit.placement.heading == pytest.approx(-1.6, abs=0.02)
+    assert [note for note in fit.notes if "off its limits" not in note] == []
+
+
 def test_a_heading_that_nothing_determines_is_left_alone():
     planar = br.load_model("planar")
     fit = br.inverse_kinematics(planar, moved(recorded(planar, REACH), shift=(1, 2, 3)))
@@ -67,6 +86,21 @@ def test_a_wrong_vertical_is_named(true, assumed, side):
         br.inverse_kinematics(ARM, markers, side=side)
     fit = br.inverse_kinematics(ARM, markers, up=true, side=side)
     assert fit.motion.values == pytest.approx(REACH, abs=1e-4)
+
+
+def test_a_stated_vertical_stands_in_a_static_trial():
+    still = recorded(ARM, np.tile((0.0, 0.2), (101, 1)))
+    offsets = np.random.default_rng(2).normal(0, 0.005, (3, 3))
+    markers = replace(still, positions=still.positions * 0.92 + offsets + 1)
+    with pytest.raises(br.InputError, match="or confirm --up y"):
+        br.inverse_kinematics(ARM, markers)
+    assert br.inverse_kinematics(ARM, markers, up="y").rms_error < 0.03
+
+
+def test_a_real_subject_is_not_turned_round_to_bend_the_elbow_backwards():
+    markers = br.read_markers(data_file("btkdata/C3DSamples/others/shd01.c3d"))
+    rename = dict(zip(("RSHO", "RELB", "RWRA"), ARM.marker_names, strict=True))
+    assert br.inverse_kinematics(ARM, markers, rename=rename).motion["r_elbow_flex"].min() > -0.2
 
 
 def test_a_wrong_side_is_named():

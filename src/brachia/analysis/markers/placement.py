@@ -1,7 +1,7 @@
 """Decides whether a recording needs placing, and whether it is the right way up and round."""
 
 from dataclasses import replace
-from math import degrees, pi
+from math import pi
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from brachia.analysis.markers.preparation import Axes, markers_at_default
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.markers.trajectory import Trajectory
 from brachia.arrays import Floats
+from brachia.engine.fitting import AT_LIMIT
 from brachia.engine.queries import body_poses
 from brachia.errors import InputError
 from brachia.model import Model
@@ -17,7 +18,9 @@ from brachia.signals.markers import AXES
 
 _LEAST_GAIN = 0.002  # m RMS that a placement or another vertical must gain, as well as halving
 _LEAST_MIRROR_GAIN = 0.01  # m RMS; more, since an arm is not far from its mirror image
+_STILL = 0.1  # m that no marker moves further than, in a static trial
 _LYING = pi / 3  # the trunk's tilt from upright
+_NEAR = 0.35  # rad, or m, from gimbal lock or a limit
 _FEW_FRAMES, _MANY_FRAMES = 8, 128
 
 
@@ -26,24 +29,30 @@ def find_placement(
 ) -> Placement | None:
     """The placement, if there is one worth using. A few frames show whether there may be."""
     few, root = goals.sample(_FEW_FRAMES), solver.rig.root
-    rough, at_default = PlacementFit(solver, few, axes.vertical), markers_at_default(model)
+    rough = PlacementFit(solver, few, axes.vertical)
     # A fit that makes no search can only be worse, so a small error here settles it.
     if not root and rough.error(solver.rig.default) <= _LEAST_GAIN:
         return None
-    poses = Trajectory(solver, few).q
+    at_default, poses = markers_at_default(model)[solver.markers], Trajectory(solver, few).q
     error, placement = rough.error(poses), None
     turns_freely, slides_freely = _freedom(solver, poses)
     if error > _LEAST_GAIN and not (turns_freely and slides_freely):
-        guess, after = rough.best(at_default[solver.markers], any_heading=turns_freely)
+        guess, after = rough.best(at_default, any_heading=turns_freely)
         if _is_gain(error * 1.2, after):  # with room for what a few frames may miss
             placement, after = _confirmed(solver, goals.sample(_MANY_FRAMES), guess, notes)
         error = min(error, after)
-    _refuse_better_axes(solver, few, at_default[solver.markers], axes, error, turns_freely)
+    _refuse_better_axes(solver, few, at_default, axes, error, turns_freely)
+    if not placement and _hinders_root(solver, poses, margin=_NEAR):
+        guess, _ = rough.best(at_default, any_heading=True)
+        placement = _freeing_root(solver, goals.sample(_MANY_FRAMES), guess, notes)
     if root and not axes.is_stated:
-        if placement:
-            poses = Trajectory(solver, replace(few, markers=placement.apply(few.markers))).q
+        poses = _poses(solver, few, placement) if placement else poses
         _refuse_lying(model, solver, poses, axes, placement)
     return placement
+
+
+def _poses(solver: Solver, goals: Goals, placement: Placement) -> Floats:
+    return Trajectory(solver, replace(goals, markers=placement.apply(goals.markers))).q
 
 
 def _is_gain(before: float, after: float, least: float = _LEAST_GAIN) -> bool:
@@ -66,23 +75,48 @@ def _confirmed(
     before, (placement, after) = fit.error(Trajectory(solver, goals).q), fit.refined(guess)
     if not _is_gain(before, after):
         return None, after
-    shift = ", ".join(f"{1000 * part:z.0f}" for part in placement.translation)
     notes.append(
-        f"the recording was turned by {degrees(placement.heading):z.1f}° and moved by ({shift}) mm "
-        f"to meet the model, which cut the marker error from {1000 * before:.1f} to "
+        f"{placement} to meet the model, which cut the marker error from {1000 * before:.1f} to "
         f"{1000 * after:.1f} mm RMS"
     )
     return placement, after
 
 
+def _hinders_root(solver: Solver, poses: Floats, margin: float = 0.0) -> bool:
+    """Whether a freely turning root comes near gimbal lock, or within `margin` of a limit."""
+    rig, root = solver.rig, solver.rig.root
+    if root is None or len(root.turns) < 3 or solver.held[root.turns].any():
+        return False
+    low, high = rig.limits
+    stopped = ((poses <= low + margin + AT_LIMIT) | (poses >= high - margin - AT_LIMIT)).any(axis=0)
+    middle = (poses - rig.default)[:, root.turns[1]]
+    return bool(stopped[[*root.turns, *root.slides]].any() or (abs(np.cos(middle)) < _NEAR).any())
+
+
+def _freeing_root(
+    solver: Solver, goals: Goals, guess: Placement, notes: list[str]
+) -> Placement | None:
+    """A placement that gains little, but keeps a root from sticking or flipping."""
+    if not _hinders_root(solver, Trajectory(solver, goals).q):
+        return None
+    placement, _ = PlacementFit(solver, goals, guess.vertical).refined(guess)
+    if _hinders_root(solver, _poses(solver, goals, placement)):
+        return None
+    notes.append(f"{placement} to keep the model's root off its limits and out of gimbal lock")
+    return placement
+
+
 def _refuse_better_axes(
     solver: Solver, few: Goals, at_default: Floats, axes: Axes, error: float, turns_freely: bool
 ) -> None:
-    """Stop if another vertical, or the other side, halves the `error` of the best placement."""
-    rivals = []
-    if error > _LEAST_GAIN and not turns_freely:
+    """Stop if another vertical, or the other side, halves the `error` of the best placement.
+
+    Three markers in one pose can do that by chance, so in a static trial the user's word stands.
+    """
+    is_still, rivals = not (np.abs(few.markers - few.markers[0]) > _STILL).any(), []
+    if error > _LEAST_GAIN and not turns_freely and not (is_still and axes.is_stated):
         rivals += [replace(axes, up=up) for up in AXES if up != axes.up]
-    if error > _LEAST_MIRROR_GAIN:
+    if error > _LEAST_MIRROR_GAIN and not (is_still and len(at_default) <= 3):
         rivals.append(replace(axes, mirrored=not axes.mirrored))
     better = {}
     for rival in rivals:
@@ -97,6 +131,8 @@ def _refuse_better_axes(
         cause = f"as a {side} arm; give --side {side}"
         if rival.up != axes.up:
             cause = f"with {rival.up} vertical in place of {axes.up}; give --up {rival.up}"
+            if is_still:
+                cause += f", or confirm --up {axes.up}"
         raise InputError(
             f"the recording fits the model to {1000 * error:.1f} mm RMS, but to "
             f"{1000 * min(better):.1f} mm {cause}"
@@ -115,9 +151,8 @@ def _refuse_lying(
     frames = body_poses(model, np.vstack([default, poses]))[:, body, :, :3]
     spines = frames[1:] @ frames[0, vertical]
     if (spines[:, vertical] < np.cos(_LYING)).all():
-        recorded = (
-            spines.mean(axis=0) @ (placement.rotation if placement else np.eye(3)) @ axes.matrix
-        )
+        turned = placement.rotation @ axes.matrix if placement else axes.matrix
+        recorded = spines.mean(axis=0) @ turned
         likely = f" (--up {AXES[recorded.argmax()]} stands it up)" if recorded.max() > 0.7 else ""
         raise InputError(
             f"with {axes.up} vertical, the recording has {root.body} lying down throughout; "

@@ -5,11 +5,11 @@ four unknowns: the heading, and where the markers' centre goes. Those are a row 
 """
 
 from dataclasses import dataclass, replace
-from math import remainder, tau
+from math import degrees, remainder, tau
 
 import numpy as np
 
-from brachia.analysis.markers.solver import Goals, Solver
+from brachia.analysis.markers.solver import OUT_OF_RANGE, Goals, Solver
 from brachia.analysis.markers.trajectory import Trajectory
 from brachia.arrays import Floats
 from brachia.model.frames import Vec3, vec3
@@ -41,6 +41,12 @@ class Placement:
         moved += self.translation
         return moved
 
+    def __str__(self) -> str:
+        shift = ", ".join(f"{1000 * part:z.0f}" for part in self.translation)
+        return (
+            f"the recording was turned by {degrees(self.heading):z.1f}° and moved by ({shift}) mm"
+        )
+
 
 class PlacementFit:
     """Errors are weighted RMS distances, in metres."""
@@ -65,8 +71,13 @@ class PlacementFit:
         frames = np.tile(np.arange(len(self._goals)), len(guesses))
         asked = replace(self._goals[frames], markers=np.concatenate(self._moved(guesses)))
         poses = self._solver.fit(asked, np.tile(self._solver.rig.default, (len(guesses), 1))).q
-        errors = self._descend(guesses, np.array(np.split(poses, len(guesses))), 1e-2)
-        first = np.argmax(errors <= errors.min() * 1.02 + 1e-4)
+        poses = poses.reshape(len(guesses), len(self._goals), -1)
+        errors = self._descend(guesses, poses, 1e-2)
+        # A subject who differs from the model may fit best turned round, with the elbow bent back.
+        scores = (
+            errors + (errors + OUT_OF_RANGE) * self._solver.beyond_range(poses).mean(axis=1) * 2
+        )
+        first = np.argmax(scores <= scores.min() * 1.02 + 1e-4)
         return self._placement(guesses[first]), float(errors[first])
 
     def refined(self, placement: Placement) -> tuple[Placement, float]:

@@ -11,7 +11,7 @@ from brachia.engine.fitting import AT_LIMIT, fit_frames
 from brachia.engine.packing.fitting import Rig, new_fit
 
 # What a pose must gain, in metres of RMS error for each radian, to be preferred when it is:
-_OUT_OF_RANGE = 2e-3
+OUT_OF_RANGE = 2e-3
 _AWAY_FROM_LAST_FRAME = 5e-4
 _AWAY_FROM_GUESS = 1e-5
 
@@ -109,7 +109,7 @@ class Solver:
             fits = self.fit(goal[np.zeros(len(starts), np.int64)], starts)
             q = self._unwound(fits.q, centre)
             scores = fits.error + np.linalg.norm((q - near) * costs, axis=1)
-            scores += self.range_penalty(q, ~anchored)
+            scores += OUT_OF_RANGE * self.beyond_range(q, ~anchored)
             if not scores.min() < scores[0] - NO_GAIN:
                 return np.asarray(q[0])
             best = q[scores.argmin()]
@@ -117,11 +117,13 @@ class Solver:
                 break
         return best
 
-    def range_penalty(self, q: Floats, among: Bools) -> Floats:
-        """Clamped or not, ranges tell apart poses that fit alike, as of an elbow bent backwards."""
+    def beyond_range(self, q: Floats, among: Bools | bool = True) -> Floats:
+        """How far, in all, angles lie outside their ranges.
+
+        Clamped or not, ranges tell apart poses that fit alike, as of an elbow bent backwards.
+        """
         low, high = self.rig.range
-        beyond = np.maximum(np.maximum(low - q, q - high), 0.0)
-        return np.asarray(_OUT_OF_RANGE * beyond @ (among & self._turns))
+        return np.asarray(np.maximum(np.maximum(low - q, q - high), 0.0) @ (self._turns & among))
 
     def at_limit(self, q: Floats) -> Bools:
         low, high = self.rig.limits
@@ -136,10 +138,10 @@ class Solver:
                 starts.append(q.copy())
                 starts[-1][triad] = q[triad] * (1, -1, 1) + (pi, middle, pi)
         low, high = self.rig.limits
-        wound = np.array(starts)  # an angle well past one limit may lie a turn inside the other
-        return np.asarray(
-            wound + tau * self._wraps * ((wound < low - 1) * 1.0 - (wound > high + 1))
-        )
+        poses = np.array(starts)
+        # An angle that is well past one limit may lie, a turn away, inside the other.
+        whole_turns = (poses < low - 1).astype(float) - (poses > high + 1)
+        return np.asarray(poses + tau * whole_turns * self._wraps)
 
     def _unwound(self, q: Floats, centre: Floats) -> Floats:
         """With whole turns taken off each angle, where its limits allow."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from brachia.analysis.markers.solver import NO_GAIN, Fits, Goals, Solver
+from brachia.analysis.markers.solver import NO_GAIN, OUT_OF_RANGE, Fits, Goals, Solver
 from brachia.arrays import Bools, Floats, Ints
 from brachia.progress import report
 
@@ -11,7 +11,7 @@ LEAP = 1.0
 
 _BLOCK = 512  # frames between returns to Python
 _SAME_POSE = 0.01  # rad
-_STRAYED = 5e-4  # of `Solver.range_penalty`: a quarter of a radian
+_STRAYED = 0.25  # rad out of range
 # An error that has grown by both of these suggests a wrong minimum.
 _WORSE_FACTOR, _WORSE_MARGIN = 1.5, 0.002
 
@@ -95,8 +95,8 @@ class Trajectory:
 
         If these frames stray, refit them backwards from a search at the furthest.
         """
-        solver, known = self._solver, ~self._undetermined[:count].any(axis=0)
-        beyond = solver.range_penalty(self.q[:count], known)
+        solver, known = self._solver, self._undetermined[:count].sum(axis=0) == 0
+        beyond = solver.beyond_range(self.q[:count], known)
         frame = int(beyond.argmax())
         if frame == 0 or beyond[frame] < _STRAYED:
             return None
@@ -106,7 +106,7 @@ class Trajectory:
         )
         fits = solver.fit(self._goals[back], pose)
         as_good = (fits.error < self.error[back] + NO_GAIN).all()
-        if not as_good or solver.range_penalty(fits.q, known).sum() > beyond[back].sum() / 2:
+        if not as_good or solver.beyond_range(fits.q, known).sum() > beyond[back].sum() / 2:
             return None
         self._store(back, fits)
         return frame, pose
@@ -118,9 +118,9 @@ class Trajectory:
         back = back[: _leading((self._undetermined[back] == self._undetermined[frame]).all(axis=1))]
         if not len(back):
             return
-        fits, everywhere = solver.fit(self._goals[back], pose), np.ones(len(pose), bool)
-        gain = self.error[back] + solver.range_penalty(self.q[back], everywhere)
-        gain -= fits.error + solver.range_penalty(fits.q, everywhere)
+        fits = solver.fit(self._goals[back], pose)
+        gain = self.error[back] - fits.error
+        gain += OUT_OF_RANGE * (solver.beyond_range(self.q[back]) - solver.beyond_range(fits.q))
         count = _leading(gain > -NO_GAIN)
         if 0 < count < frame:
             better = np.flatnonzero(gain[:count] > NO_GAIN).max(initial=-1) + 1

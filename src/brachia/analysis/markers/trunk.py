@@ -41,9 +41,12 @@ class Trunk:
             report("Following the trunk", min(block.stop / len(positions), 1.0))
         return steady
 
-    def seated(self, positions: Floats) -> Floats:
-        """A steadied and placed recording, with its trunk brought onto the model's."""
-        if self.pivot is not None:
+    def seated(self, positions: Floats, *, is_placed: bool) -> Floats:
+        """A steadied recording with its trunk, which may be leaning, brought onto the model's.
+
+        One marker shows no lean, so there a placement by all the markers is the better fit.
+        """
+        if self.pivot is not None or (is_placed and not len(_directions(self.shape))):
             return positions
         base = _fullest(positions[:, self.columns])
         (turn,), (shift,) = _superpose(base[None], np.where(np.isnan(base), np.nan, self.shape))
