@@ -1,11 +1,14 @@
 """Packs a whole model, and makes the workspaces that go with it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from brachia.engine.dynamics import Dynamics, LinkLoad
 from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.forces import pack_cord, pack_forces
 from brachia.engine.packing.muscles import pack_muscle
+from brachia.engine.packing.path_tables import tabulate_paths
 from brachia.engine.packing.paths import new_path_geometry, pack_paths
 from brachia.engine.packing.skeleton import SkeletonBuilder, new_closure, new_kinematics
 from brachia.engine.stepper import Stepper
@@ -24,7 +27,9 @@ _FIBER_ERROR_WEIGHT = 1.0
 
 @per_model
 def system_of(model: Model) -> System:
-    return pack_system(model)
+    """The system to simulate with, which is worth the making of tables."""
+    system = pack_system(model)
+    return replace(system, paths=tabulate_paths(system.skeleton, system.paths))
 
 
 def pack_system(model: Model, *, constrained: bool = True) -> System:
