@@ -45,3 +45,8 @@ WRAPPED_SIMULATION = 2.0
 TUTORIAL_LENGTH, TUTORIAL_MOMENT_ARM = 1e-4, 5e-4
 # Metres. OpenSim finds how constrained coordinates move together by an iterative projection.
 COUPLED_MOMENT_ARM = 1e-6
+
+# In metres. OpenSim approximates helices, and takes plane sections of an ellipsoid for geodesics.
+WRAPPED_LENGTH = 1e-4  # at the median; and everywhere along the tutorial's motion
+WRAPPED_OUTLIER = 2e-3  # for nine in ten; docs/wrapping.md explains the rest
+WRAPPED_MOMENT_ARM = 5e-4  # along the tutorial's motion

@@ -15,7 +15,7 @@ from brachia.engine.jit import Linear, kernel
 from brachia.engine.paths.contact import BLOCKED, CLEAR, Contact, normal_to, round_circle, times
 from brachia.engine.vectors import ZERO, Vec3, cross, dot, norm, unit
 
-_STEP = 0.25  # radians of the fastest oscillation in the geodesic equation
+_STEP = 0.21  # radians of the fastest oscillation in the geodesic equation
 _TOLERANCE = 1e-3  # radians; the last correction leaves its square in slopes, its cube in length
 _MAX_TURN = 0.4  # radians in one correction
 _MAX_SHOTS = 30
