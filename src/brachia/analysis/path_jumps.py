@@ -46,9 +46,10 @@ def path_jumps(model: Model, *, smallest: float = 1e-3) -> list[PathJump]:
 def _sweep(model: Model, skeleton: Skeleton, index: int) -> Floats:
     """Poses along one coordinate, without those at which the loops cannot close."""
     coordinate = model.coordinates[index]
-    reach = coordinate.default_value + np.array([-np.pi, np.pi])
+    middle = coordinate.default_value
+    low, high = np.clip(coordinate.range, middle - np.pi, middle + np.pi)
     q = np.tile(default_pose(model), (_SAMPLES + 1, 1))
-    q[:, index] = np.linspace(*np.clip(coordinate.range, *reach), _SAMPLES + 1)
+    q[:, index] = np.linspace(low, high, _SAMPLES + 1)
     assemble_poses(skeleton, new_kinematics(skeleton), new_closure(skeleton), np.zeros(len(q)), q)
     return q[~np.isnan(q).any(axis=1)]
 
@@ -58,12 +59,8 @@ def _jumps_along(model: Model, index: int, q: Floats, smallest: float) -> list[P
         return []
     names = list(routes)
     changes = np.diff([route.length for route in routes.values()])
-    trend = np.median(
-        np.lib.stride_tricks.sliding_window_view(
-            np.pad(changes, ((0, 0), (2, 2)), "reflect"), 5, 1
-        ),
-        axis=-1,
-    )
+    padded = np.pad(changes, ((0, 0), (2, 2)), "reflect")
+    trend = np.median(np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1), axis=-1)
     paths, cells = np.nonzero(abs(changes - trend) > smallest / 2)
     if not len(paths):
         return []

@@ -83,3 +83,7 @@ def test_a_function_path_follows_its_formula(rng, path, formula):
     ruler, q = Ruler(model), random_poses(rng, model, 10)
     assert ruler.lengths(q)[:, 0] == pytest.approx(formula(q[:, 2], q[:, 3]))
     assert ruler.slope_errors(q, rng.normal(size=5)).max() < 1e-7
+
+
+def test_a_pose_that_is_not_finite_gives_no_length(rng):
+    assert np.isnan(Ruler(limb(rng)).lengths([[np.nan] * 5, [np.inf] * 5])).all()

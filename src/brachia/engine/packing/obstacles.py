@@ -92,5 +92,5 @@ def _ball_around(links: Sequence[Link], station: Station, viewpoint: int) -> tup
 def _distance_to_line(p: Floats, q: Floats) -> float:
     """From the origin to the nearest point between `p` and `q`."""
     chord = q - p
-    share = -(p @ chord) / max(chord @ chord, 1e-300)
+    share = -float(p @ chord) / max(float(chord @ chord), 1e-300)
     return hypot(*(p + chord * max(0.0, min(1.0, share))))

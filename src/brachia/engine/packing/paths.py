@@ -61,7 +61,8 @@ def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path], *, whole: bool =
             continue
         for run in [packer.run(path)] if whole else _cut(packer.run(path)):
             if _is_rigid(run.points) and not (run.wraps or whole):
-                fixed_length[index] += dist(*(point.station.location for point in run.points))
+                start, end = (np.array(point.station.location) for point in run.points)
+                fixed_length[index] += dist(start, end)
             else:
                 users[run].append(index)
     stretches, knots = [], 0

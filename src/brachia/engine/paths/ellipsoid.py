@@ -148,7 +148,9 @@ def _pull_taut(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, rival: Con
 
 
 @kernel
-def _keep_to_side(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, side: Vec3) -> Contact:
+def _keep_to_side(
+    radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, side: Vec3, deep: bool
+) -> Contact:
     """The shortest path that is pressed towards `side`, where one will stay there.
 
     If none will, a path that is only a little off stays where it slips to. One that is nearly
@@ -156,7 +158,7 @@ def _keep_to_side(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, towards: Vec3, side: V
     """
     mirrored = towards - side * (2.0 * min(dot(towards, side), 0.0))
     slipped = _UNSOLVED
-    for attempt in range(2):
+    for attempt in range(2 if deep else 1):
         way = _pull_taut(radii, a, p, q, side if attempt else mirrored, _UNSOLVED)
         bend = unit(times(radii, way.entry - p)) - unit(times(radii, q - way.exit))
         if way.arc < inf and dot(bend, side) >= 0.0:
@@ -180,7 +182,7 @@ def _search(radii: Vec3, a: Vec3, p: Vec3, q: Vec3, side: Vec3) -> Contact:
     towards = times(a, outward)
     towards = times(a, outward * depth + towards * ((1.0 - depth) * 0.5 / dot(towards, outward)))
     if dot(side, side) > 0.0:
-        best = _keep_to_side(radii, a, p, q, towards, side)
+        best = _keep_to_side(radii, a, p, q, towards, side, depth < _DEEP)
     else:
         best = _pull_taut(radii, a, p, q, towards, _UNSOLVED)
         if depth < _DEEP:

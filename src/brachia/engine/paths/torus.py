@@ -2,7 +2,8 @@
 
 At each azimuth a straight cylinder touches the tube from within, and the hole is what lies inside
 all of them. The path wraps the one that holds it back most. The length is stationary in that
-azimuth, so the path's tension still gives its exact slope.
+azimuth, so the path's tension still gives its exact slope. Where no azimuth makes it stationary,
+the path follows the torus's own geodesic.
 """
 
 from math import copysign, isnan, pi, sqrt

@@ -74,7 +74,8 @@ def _choose_line(
         start, end, hint = knot.exit, knots[following].entry, NO_CONTACT
         if index == own.behind.knot:
             start, end = own.behind.target, own.ahead.target
-            if own.behind.moved + own.ahead.moved < _NUDGE * obstacle.radii.x:
+            smallest = min(obstacle.radii.x, obstacle.radii.y, obstacle.radii.z)
+            if own.behind.moved + own.ahead.moved < _NUDGE * smallest:
                 hint = Contact(BLOCKED, to_inner(pose, own.entry), ZERO, own.arc)
         start, end = to_inner(pose, start), to_inner(pose, end)
         contact = _touch(obstacle, start, end, hint)
