@@ -80,7 +80,10 @@ def measure_reach(
     path = point_positions(model, [(point.frame, point.location)], q, time)[:, 0]
     speed = np.linalg.norm(np.gradient(path, time[1] - time[0], axis=0, edge_order=2), axis=1)
     table = Table(time, ("x", "y", "z", "speed"), np.column_stack([path, speed]), in_degrees=False)
-    return Reach(table, measures_of(time, path, speed), ranges, model, ())
+    measures = measures_of(time, path, speed)
+    is_cut = speed[[0, -1]].max() > _BURST * measures.peak_speed
+    note = "the hand is moving at the first or last frame, so its movement is measured only in part"
+    return Reach(table, measures, ranges, model, (note,) if is_cut else ())
 
 
 def measures_of(time: Floats, path: Floats, speed: Floats) -> Measures:

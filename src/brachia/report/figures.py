@@ -15,6 +15,7 @@ from brachia.signals.table import Table
 MOST_MUSCLES = 12
 MOST_COORDINATES = 36
 """That get a panel each."""
+_LEAST_SPAN = 0.5  # degrees or mm; a joint that moves less is drawn as still, not magnified
 
 
 def in_degrees(motion: Table) -> Table:
@@ -38,7 +39,14 @@ def angle_figure(
     shown[lead] = largest(first, MOST_COORDINATES)
     y = {n: f"{words[0]} (°)" if n in first.angles else f"{words[1]} (mm)" for n in first.names}
     styles: dict[str, Style] = {lead: "reference"} if len(shown) > 1 else {}
-    return panels(time_series(shown, y, styles), caption + left_out(shown[lead], first))
+    grid = time_series(shown, y, styles)
+    for index, column in enumerate(shown[lead].values.T):
+        low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+        if high - low < _LEAST_SPAN:
+            middle = (low + high) / 2
+            span = middle - _LEAST_SPAN, middle + _LEAST_SPAN
+            grid[index] = replace(grid[index], y_range=span)
+    return panels(grid, caption + left_out(shown[lead], first))
 
 
 def torque_figure(torques: Table, reserves: Table | None = None) -> Figure:
@@ -49,7 +57,8 @@ def torque_figure(torques: Table, reserves: Table | None = None) -> Figure:
     caption = "Net joint torques, from inverse dynamics"
     if reserves is None:
         return panels(time_series({"": shown}, y), f"{caption}.{left_out(shown, torques)}")
-    grid = time_series({"Net": shown, "Reserve or residual": reserves}, y)
+    added = "Reserve or residual"
+    grid = time_series({"Net": shown, added: reserves}, y, {added: "dotted"})
     caption += ", and what tracking had to add to the muscles' torques."
     return panels(grid, caption + left_out(shown, torques))
 
@@ -61,14 +70,14 @@ def load_label(is_angle: bool) -> str:
 def muscle_figures(tables: Mapping[str, Table], y: str, subject: str) -> list[Figure]:
     """A panel for each muscle. Of many: a map of them all, and panels for those that vary most.
 
-    The values must not be negative. The first table is mapped, and the others are dashed.
+    The values must not be negative. The first table is mapped, and the others lie under it.
     """
     lead, first = next(iter(tables.items()))
     if not first.names:
         return []
     shown = largest(first, MOST_MUSCLES)
     top = 1.05 * float(np.nanmax(shown.values, initial=0.0)) or 1.0
-    styles: dict[str, Style] = {name: "dashed" for name in tables if name != lead}
+    styles: dict[str, Style] = {name: "reference" for name in tables if name != lead}
     grid = time_series({**tables, lead: shown}, y, styles, (0.0, top))
     if len(first.names) <= MOST_MUSCLES:
         return [panels(grid, f"{subject}.")]

@@ -53,9 +53,10 @@ def moving_arm(
     bones, markers, seen, trail, *paths = pairwise(
         accumulate((part.shape[1] for part in parts), initial=0)
     )
+    # The colour follows the root of activation, since most muscles work at a small share of it.
     levels = activations.select(lines).values[rows].clip(0, 1)
     top = max(np.ceil(10 * levels.max(initial=0)) / 10, 0.1)
-    spec = _packed(np.concatenate(parts, axis=1), model.up) | {
+    spec = _packed(np.concatenate(parts, axis=1), model.up, trail[1]) | {
         "times": time.round(4),
         "bones": bones,
         "markers": markers,
@@ -64,12 +65,15 @@ def moving_arm(
         "paths": paths,
         "markerNames": [plain_text(name) for name in recorded.names],
         "muscleNames": [plain_text(name) for name in lines],
-        "activations": b64encode((255 * levels / top).round().astype("u1").tobytes()).decode(),
+        "activations": _encoded((255 * np.sqrt(levels / top)).round().astype("u1")),
         "top": float(top),
         "first": int(levels.sum(axis=1).argmax()),
-        "ramp": ("#bcc5d0", *RAMP[2:]),
+        "ramp": ("#a9c3dc", "#bcc0c6", *RAMP[2:]),
     }
-    caption = "The replayed movement. Drag to turn it; point at a muscle or marker for its name."
+    caption = (
+        "The replayed movement, and its muscles from another side. Drag to turn them; point at a "
+        "muscle or marker for its name."
+    )
     if (interval := time[1] - time[0]) > 0.05:
         caption += f" To keep the page small, it holds a pose every {interval:.2g} s."
     return Scene(spec, caption)
@@ -120,25 +124,30 @@ def _sticks(model: Model) -> list[tuple[Frame, Vec3]]:
     return sticks
 
 
-def _packed(points: Floats, vertical: str) -> Spec:
-    """Positions [frame, point, 3] as 16-bit integers about their middle, with y upward."""
-    points = np.roll(points, 1 - AXES.index(vertical), axis=-1)
-    low, high = np.nanmin(points, axis=(0, 1)), np.nanmax(points, axis=(0, 1))
-    points -= (low + high) / 2
-    radius = max(float(np.nanmax(np.linalg.norm(points, axis=-1))), 0.01)
-    steps = np.nan_to_num((points * (_STEPS / radius)).round(), nan=_MISSING).astype("<i2")
+def _packed(points: Floats, up: str, first_muscle: int) -> Spec:
+    """Positions [frame, point, 3] as 16-bit integers, with y upward, and two views of them."""
+    turn = 1 - AXES.index(up)
+    points = np.roll(points - np.nanmean(points, axis=(0, 1)), turn, axis=-1)
+    step = max(float(np.nanmax(np.abs(points))), 0.01) / _STEPS
+    points = (points / step).round()
+    x, z = np.nan_to_num(points[..., ::2]).reshape(-1, 2).T
+    widest = -np.arctan2(2 * x @ z, x @ x - z @ z) / 2
+    muscles = points[:, first_muscle:] if first_muscle < points.shape[1] else points
     return {
-        "positions": b64encode(steps.tobytes()).decode(),
+        "positions": _encoded(np.nan_to_num(points, nan=_MISSING).astype("<i2")),
         "points": points.shape[1],
-        "radius": _STEPS,
-        "yaw": _broadside(points),
-        "metresPerStep": radius / _STEPS,
-        "axes": np.roll(AXES, 1 - AXES.index(vertical)).tolist(),
+        "metresPerStep": step,
+        "axes": np.roll(AXES, turn).tolist(),
+        "views": [_view(points, widest + 0.2), _view(muscles, widest - 0.9)],
     }
 
 
-def _broadside(points: Floats) -> float:
-    """The turn about the vertical that shows the movement at about its widest."""
-    x, z = np.nan_to_num(points[..., ::2]).reshape(-1, 2).T
-    x, z = x - x.mean(), z - z.mean()
-    return float(0.3 - np.arctan2(2 * x @ z, x @ x - z @ z) / 2)
+def _view(points: Floats, yaw: float) -> Spec:
+    """Of the sphere that holds the points, from `yaw` radians about the vertical."""
+    centre = (np.nanmin(points, axis=(0, 1)) + np.nanmax(points, axis=(0, 1))) / 2
+    radius = max(float(np.nanmax(np.linalg.norm(points - centre, axis=-1))), 1.0)
+    return {"centre": centre, "radius": radius, "yaw": float(yaw)}
+
+
+def _encoded(values: np.ndarray) -> str:
+    return b64encode(values.tobytes()).decode()

@@ -30,6 +30,7 @@ def time_series(
             for name, table in tables.items()
             if column in table
         ]
+        lines.sort(key=lambda line: line.style != "reference")
         return Panel(lines, TIME, y if isinstance(y, str) else y[column], column, y_range=y_range)
 
     return [panel(column) for column in next(iter(tables.values())).names]

@@ -79,10 +79,10 @@ def _checks(entries: Sequence[Entry], outliers: int) -> list[Check]:
     doubts = Counter(name for entry in entries for name in entry.doubts)
     return [
         Check(
-            "Finished trials",
+            "Trials run",
             not counts["failed"],
-            f"{len(entries) - counts['failed']} of {len(entries)}",
-            "all",
+            f"{len(entries) - counts['failed']} of {len(entries)} finished",
+            "all finish",
             "Mend the causes listed below and run the study again: only those trials are redone.",
         ),
         Check(
@@ -130,7 +130,12 @@ def _mean_figures(groups: Mapping[str, Sequence[Entry]]) -> list[str | Block]:
                 lines[key].append(spread(PERCENT, samples, f"{name} (n = {len(group)})"))
                 sizes[key] += float(np.ptp(samples.mean(axis=0)))
         shown = sorted(sizes, key=sizes.__getitem__, reverse=True)[:most]
-        grid = [Panel(lines[key], "Movement (%)", key[1], key[0]) for key in lines if key in shown]
+        span = (0.0, 1.0) if kind == "excitations" else None
+        grid = [
+            Panel(curves, "Movement (%)", y, name, y_range=span)
+            for (name, y), curves in lines.items()
+            if (name, y) in shown
+        ]
         rest = f", for the {most} of {len(lines)} that vary most" if len(lines) > most else ""
         blocks += [panels(grid, f"{subject}{rest}.")] if grid else []
     return blocks
@@ -183,7 +188,9 @@ def _outliers(entries: Sequence[Entry]) -> Iterator[tuple[Link | str, str, float
             median = float(np.nanmedian(values))
             deviation = 1.4826 * np.nanmedian(np.abs(values - median))  # of a normal distribution
             scores = (values - median) / max(deviation, _LEAST_SPREAD * size)
-            for i in np.flatnonzero((scores if is_distance else np.abs(scores)) > OUTLYING):
+            for i in np.flatnonzero(
+                (scores if is_distance else np.abs(scores)) > OUTLYING
+            ).tolist():
                 yield entries[i].link, label, values[i], median, scores[i]
 
 

@@ -16,6 +16,23 @@ _SLOWEST_RAW = 200.0  # Hz; what was sampled more slowly is an envelope already
 _LEAST_RAW_POWER = 0.02  # the share of a raw signal's variance that lies above HIGHPASS
 _ENVELOPE_RATE = 100.0  # Hz
 _SHORTEST_STEM = 3
+# Usual labels of electrodes, and the muscles' names in the usual models. Both are patterns for
+# stems. TM is left out: it can be the middle trapezius, or either teres.
+_ABBREVIATIONS = {
+    "ad|da|antdelt": r"delt.*(clav|ant).*|delt1",
+    "md|dm|middelt": r"delt.*(m|mid|middle)|delt2",
+    "pd|dp|postdelt": r"delt.*(ap|post.*)|delt3",
+    "ut|ts": r"trap.*(s|sup.*|upper)",
+    "mt": r"trap.*(m|mid|middle)",
+    "lt|ti": r"trap.*(i|inf.*|lower)",
+    "sa": r"serr.*ant.*",
+    "ld|latd": r"lat(issimus.*|\d)",
+    "pmclav": r"pec.*maj.*clav.*|pecm1",
+    "pmsternal": r"pec.*maj.*(thorax|stern).*|pecm[23]",
+    "tmajor": r"teresmajor.*|tmaj",
+    "bb|biceps": r"bic.*",
+    "tb|tric|triceps": r"tri(ceps.*|long|lat|med)",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +86,7 @@ def emg_envelopes(table: Table, start: float | None = None, end: float | None = 
 def pair_channels(
     names: Sequence[str], muscles: Sequence[str], channels: Mapping[str, str]
 ) -> dict[str, list[str]]:
-    """The muscles of each channel: those given, or else those whose names start with its name."""
+    """The muscles of each channel: those given, or else those that its name stands for."""
     for muscle, channel in channels.items():
         if muscle not in muscles:
             raise unknown_name("muscle", muscle, muscles)
@@ -82,7 +99,11 @@ def pair_channels(
         given = [muscle for muscle, channel in channels.items() if channel == name]
         same = [muscle for muscle, stem in stems.items() if stem == own]
         longer = [muscle for muscle, stem in stems.items() if stem.startswith(own)]
-        return given or same or (longer if len(own) >= _SHORTEST_STEM else [])
+        meaning = next((v for k, v in _ABBREVIATIONS.items() if re.fullmatch(k, own)), None)
+        usual = [
+            muscle for muscle, stem in stems.items() if meaning and re.fullmatch(meaning, stem)
+        ]
+        return given or same or usual or (longer if len(own) >= _SHORTEST_STEM else [])
 
     return {name: paired(name) for name in names}
 

@@ -12,7 +12,7 @@
   const MISSING = -32768;
   const INK = "#22262b";
   const TRAIL_SECONDS = 10;
-  const view = { yaw: scene.yaw, pitch: 0.2, zoom: 1, pointer: null };
+  const camera = { yaw: 0, pitch: 0.2, zoom: 1, pointer: null };
   let animation = null;
 
   const indices = ([first, stop]) => Array.from({ length: stop - first }, (_, k) => first + k);
@@ -25,23 +25,27 @@
     return `rgb(${[0, 1, 2].map(mixed)})`;
   }
 
-  // From the scene's axes to rightward, downward and towards the viewer.
-  function turned(x, y, z) {
-    const forward = x * Math.sin(view.yaw) + z * Math.cos(view.yaw);
-    return [
-      x * Math.cos(view.yaw) - z * Math.sin(view.yaw),
-      forward * Math.sin(view.pitch) - y * Math.cos(view.pitch),
-      forward * Math.cos(view.pitch) + y * Math.sin(view.pitch),
-    ];
-  }
-
-  const pixelsPerStep = () =>
-    (view.zoom * 0.47 * Math.min(canvas.clientWidth, canvas.clientHeight)) / scene.radius;
-
-  function projected(frame, point, scale) {
-    const at = 3 * (frame * scene.points + point);
-    if (positions[at] === MISSING) return null;
-    return turned(...positions.subarray(at, at + 3)).map((steps) => steps * scale);
+  // How one of the scene's views, which share the canvas side by side, maps points to pixels.
+  function projection({ centre, radius, yaw }, place) {
+    const [width, height] = [canvas.clientWidth / scene.views.length, canvas.clientHeight];
+    const scale = (camera.zoom * 0.48 * Math.min(width, height)) / radius;
+    const [sine, cosine] = [Math.sin(yaw + camera.yaw), Math.cos(yaw + camera.yaw)];
+    // To rightward, downward and towards the viewer.
+    const turned = ([x, y, z]) => {
+      const forward = x * sine + z * cosine;
+      return [
+        x * cosine - z * sine,
+        forward * Math.sin(camera.pitch) - y * Math.cos(camera.pitch),
+        forward * Math.cos(camera.pitch) + y * Math.sin(camera.pitch),
+      ];
+    };
+    const pixel = (frame, point) => {
+      const at = 3 * (frame * scene.points + point);
+      if (positions[at] === MISSING) return null;
+      const [x, y, depth] = turned(centre.map((middle, k) => scale * (positions[at + k] - middle)));
+      return [x + (place + 0.5) * width, y + height / 2, depth];
+    };
+    return { left: place * width, width, height, scale, turned, pixel };
   }
 
   function stroke(points, colour, width) {
@@ -69,12 +73,12 @@
   function pieces(frame, at) {
     const found = [];
     for (let point = scene.bones[0]; point < scene.bones[1]; point += 2) {
-      found.push({ ends: [at(point), at(point + 1)], colour: "#eee9dd", width: 8, edge: "#8f8a7c" });
+      found.push({ ends: [at(point), at(point + 1)], colour: "#eee9dd", width: 5.5, edge: "#8f8a7c" });
     }
     scene.paths.forEach(([first, stop], muscle) => {
       const level = activations[frame * scene.paths.length + muscle] / 255;
-      const name = `${scene.muscleNames[muscle]}: ${(level * scene.top).toFixed(2)}`;
-      const style = { name, colour: shade(level), width: (scene.paths.length > 20 ? 1.5 : 2.5) + 2.5 * level };
+      const name = `${scene.muscleNames[muscle]}: ${(level ** 2 * scene.top).toFixed(2)}`;
+      const style = { name, colour: shade(level), width: (scene.paths.length > 20 ? 1.2 : 2.2) + 2.5 * level };
       for (const point of indices([first + 1, stop])) {
         found.push({ ends: [at(point - 1), at(point)], ...style });
       }
@@ -83,27 +87,27 @@
     return found.filter(({ ends }) => ends.every(Boolean)).sort((a, b) => depth(a) - depth(b));
   }
 
-  function drawTrail(frame, scale) {
+  function drawTrail(frame, { pixel }) {
     const recent = indices([0, times.length]).filter((k) => Math.abs(times[k] - times[frame]) < TRAIL_SECONDS);
     for (const point of indices(scene.hand)) {
-      stroke(recent.map((k) => projected(k, point, scale)), "#009e73", 1.2);
+      stroke(recent.map((k) => pixel(k, point)), "#009e73", 1.2);
     }
   }
 
-  function drawAxesAndScale(scale) {
-    const [left, bottom] = [56 - canvas.clientWidth / 2, canvas.clientHeight / 2 - 48];
+  function drawAxesAndScale({ left, width, height, scale, turned }) {
+    const [x, y] = [left + 48, height - 44];
     scene.axes.forEach((name, axis) => {
-      const [x, y] = turned(...[0, 1, 2].map((k) => +(k === axis)));
-      stroke([[left, bottom], [left + 26 * x, bottom + 26 * y]], INK, 1);
-      write(name, left + 35 * x, bottom + 35 * y);
+      const [across, down] = turned([0, 1, 2].map((k) => +(k === axis)));
+      stroke([[x, y], [x + 24 * across, y + 24 * down]], INK, 1);
+      write(name, x + 33 * across, y + 33 * down);
     });
-    const length = (0.1 / scene.metresPerStep) * scale;
-    stroke([[24 - left - length, bottom + 24], [24 - left, bottom + 24]], INK, 1.5);
-    write("10 cm", 24 - left - length / 2, bottom + 14);
+    const [right, length] = [left + width - 20, (0.1 / scene.metresPerStep) * scale];
+    stroke([[right - length, y + 24], [right, y + 24]], INK, 1.5);
+    write("10 cm", right, y + 14, "right");
   }
 
   function nameUnderPointer(named) {
-    const [x, y] = view.pointer;
+    const [x, y] = camera.pointer;
     const distance = ({ ends: [[ax, ay], [bx, by]] }) => {
       const along = ((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2);
       const share = Math.min(Math.max(along || 0, 0), 1);
@@ -113,31 +117,41 @@
     if (near) write(near.name, x + 12, y - 10, "left");
   }
 
-  function draw() {
-    const frame = slider.valueAsNumber;
-    const scale = pixelsPerStep();
-    const at = (point) => projected(frame, point, scale);
-    canvas.width = canvas.clientWidth * devicePixelRatio; // which also clears it
-    canvas.height = canvas.clientHeight * devicePixelRatio;
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, canvas.width / 2, canvas.height / 2);
-    Object.assign(pen, { lineCap: "round", lineJoin: "round", textBaseline: "middle" });
-    pen.font = "12px Helvetica, Arial, sans-serif";
-
-    drawTrail(frame, scale);
+  function drawView(frame, view) {
+    const at = (point) => view.pixel(frame, point);
     const parts = pieces(frame, at);
+    drawTrail(frame, view);
     for (const { ends, colour, width, edge } of parts) {
       if (edge) stroke(ends, edge, width + 2);
       stroke(ends, colour, width);
     }
     scene.markerNames.forEach((name, marker) => {
       const [fitted, recorded] = [at(scene.markers[0] + marker), at(scene.recorded[0] + marker)];
-      if (recorded) circle(recorded, 5.5, "#0072b2", "#ffffff99");
+      if (recorded) circle(recorded, 4.5, "#0072b2", "#ffffff99");
       if (recorded) stroke([fitted, recorded], "#0072b2", 1);
-      circle(fitted, 2, INK, INK);
+      circle(fitted, 1.5, INK, INK);
       parts.push({ name, ends: [fitted, recorded ?? fitted] });
     });
-    drawAxesAndScale(scale);
-    if (view.pointer) nameUnderPointer(parts);
+    drawAxesAndScale(view);
+    if (camera.pointer) nameUnderPointer(parts);
+  }
+
+  function draw() {
+    const frame = slider.valueAsNumber;
+    canvas.width = canvas.clientWidth * devicePixelRatio; // which also clears it
+    canvas.height = canvas.clientHeight * devicePixelRatio;
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    Object.assign(pen, { lineCap: "round", lineJoin: "round", textBaseline: "middle" });
+    pen.font = "12px Helvetica, Arial, sans-serif";
+    for (const view of scene.views.map(projection)) {
+      pen.save();
+      pen.beginPath();
+      pen.rect(view.left, 0, view.width, view.height);
+      pen.clip();
+      if (view.left) stroke([[view.left, 0], [view.left, view.height]], "#d9dde2", 2);
+      drawView(frame, view);
+      pen.restore();
+    }
     clock.value = `${times[frame].toFixed(2)} s`;
   }
 
@@ -165,16 +179,16 @@
   play.onclick = () => (animation === null ? start() : pause());
   slider.oninput = () => (pause(), draw());
   for (const button of figure.querySelectorAll(".zoom")) {
-    button.onclick = () => ((view.zoom *= button.value), draw());
+    button.onclick = () => ((camera.zoom *= button.value), draw());
   }
   canvas.onpointerdown = (event) => canvas.setPointerCapture(event.pointerId);
-  canvas.onpointerleave = () => ((view.pointer = null), draw());
+  canvas.onpointerleave = () => ((camera.pointer = null), draw());
   canvas.onpointermove = (event) => {
-    view.pointer = [event.offsetX - canvas.clientWidth / 2, event.offsetY - canvas.clientHeight / 2];
+    camera.pointer = [event.offsetX, event.offsetY];
     if (event.buttons) {
-      view.yaw -= event.movementX / 120;
-      view.pitch = Math.min(Math.max(view.pitch + event.movementY / 120, -Math.PI / 2), Math.PI / 2);
-      view.pointer = null;
+      camera.yaw -= event.movementX / 120;
+      camera.pitch = Math.min(Math.max(camera.pitch + event.movementY / 120, -Math.PI / 2), Math.PI / 2);
+      camera.pointer = null;
     }
     draw();
   };

@@ -22,7 +22,7 @@ def write_report(model: Model, output: Path, summary: Summary, draft: Path) -> N
     for count, row in enumerate(rows, 1):
         entries.append(_entry(model, output / row["subject"] / row["trial"], row))
         report("Writing the report", count / len(rows))
-    title = Path(summary["inputs"]["folder"]["name"]).name
+    title = f"Study: {Path(summary['inputs']['folder']['name']).name}"
     study_page(title, entries, summary).write(draft / REPORT)
     write_library(draft)
 
