@@ -1,7 +1,8 @@
 """The hand's path and speed, and the measures that reaching studies report."""
 
 from dataclasses import dataclass
-from math import ceil, log2, nan
+from itertools import pairwise
+from math import ceil, isnan, log2, nan
 
 import numpy as np
 
@@ -46,6 +47,9 @@ class Reach(Plottable):
     hand: Table | None
     """x, y and z in the model's ground (m), and speed (m/s). None if no hand could be told."""
     measures: Measures
+    """From the first onset to the last offset."""
+    movements: tuple[Measures, ...]
+    """Of each part between pauses."""
     range_of_motion: dict[str, float]
     """Of each coordinate that is not locked, in radians or metres."""
     model: Model
@@ -61,7 +65,7 @@ def measure_reach(
     start: float | None = None,
     end: float | None = None,
 ) -> Reach:
-    """Measure the filtered motion as one movement. `hand` names a marker or a body."""
+    """Measure the filtered motion, whole and between pauses. `hand` names a marker or body."""
     model.require("kinematics")
     smoothed = smooth_motion(model, motion, lowpass, start, end)
     first, last = smoothed.times[[0, -1]]
@@ -76,14 +80,17 @@ def measure_reach(
     except InputError as error:
         if hand is not None:
             raise
-        return Reach(None, Measures(), ranges, model, (f"the hand was not measured: {error}",))
+        return Reach(None, Measures(), (), ranges, model, (f"the hand was not measured: {error}",))
     path = point_positions(model, [(point.frame, point.location)], q, time)[:, 0]
     speed = np.linalg.norm(np.gradient(path, time[1] - time[0], axis=0, edge_order=2), axis=1)
     table = Table(time, ("x", "y", "z", "speed"), np.column_stack([path, speed]), in_degrees=False)
     measures = measures_of(time, path, speed)
     is_cut = speed[[0, -1]].max() > _BURST * measures.peak_speed
     note = "the hand is moving at the first or last frame, so its movement is measured only in part"
-    return Reach(table, measures, ranges, model, (note,) if is_cut else ())
+    parts = (slice(first, last + 1) for first, last in pairwise(_pauses(speed)))
+    each = [] if isnan(measures.onset) else [measures_of(time[p], path[p], speed[p]) for p in parts]
+    movements = tuple(movement for movement in each if not isnan(movement.onset))
+    return Reach(table, measures, movements, ranges, model, (note,) if is_cut else ())
 
 
 def measures_of(time: Floats, path: Floats, speed: Floats) -> Measures:
@@ -118,6 +125,14 @@ def spectral_arc_length(speed: Floats, interval: float) -> float:
     spectrum = spectrum[np.fft.rfftfreq(size, interval) <= _HIGHEST_FREQUENCY] / spectrum[0]
     last = np.flatnonzero(spectrum >= _LEAST_MAGNITUDE)[-1]
     return -float(np.hypot(1 / max(last, 1), np.diff(spectrum[: last + 1])).sum())
+
+
+def _pauses(speed: Floats) -> list[int]:
+    """The first and last rows, and the slowest row of each stop between two bursts."""
+    fast = np.flatnonzero(speed >= _BURST * speed.max())
+    lulls = np.flatnonzero(np.diff(fast) > 1)
+    slowest = (fast[i] + speed[fast[i] : fast[i + 1]].argmin() for i in lulls)
+    return [0, *(int(row) for row in slowest if speed[row] < ONSET * speed.max()), len(speed) - 1]
 
 
 def _slowing(time: Floats, share: Floats) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-from brachia.report.marks import Bars, Heatmap, Mark
+from brachia.report.marks import Bars, Heatmap, Line, Mark
 from brachia.report.style import AXIS, FONT, PALETTE, Spec, label
 
 POINTS = 50_000
@@ -88,6 +88,8 @@ def panels(
             layout[f"yaxis{right[1:]}"] = _y_axis(panel.right, x) | overlay | {"tickmode": "auto"}
         if panel.title:
             layout["annotations"].append(_title(panel.title, across[0], up[1]))
+    if any(isinstance(mark, Line) and mark.is_dense for panel in grid for mark in panel.marks):
+        caption += " Lines too dense to draw are shown by their local mean and range."
     return Figure({"data": data, "layout": layout}, caption)
 
 
@@ -100,7 +102,7 @@ def _traces(grid: Sequence[Panel]) -> Iterator[Spec]:
             marks += [(mark, x, right, panel.right.log_y) for mark in panel.right.marks]
     names = dict.fromkeys(mark.name for mark, *_ in marks if not mark.fixed_colour)
     colours = dict(zip(names, cycle(PALETTE)))
-    points = min(POINTS // max(len(marks), 1), 8000)
+    points = min(max(POINTS // max(len(marks), 1), 100), 12_000)
     in_legend = {""}
     for mark, x, y, is_log in marks:
         name = label(mark.name)

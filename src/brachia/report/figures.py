@@ -16,6 +16,7 @@ MOST_MUSCLES = 12
 MOST_COORDINATES = 36
 """That get a panel each."""
 _LEAST_SPAN = 0.5  # degrees or mm; a joint that moves less is drawn as still, not magnified
+_LEAST_LEVEL = 0.2  # of excitation; likewise, an idle muscle is drawn as idle
 
 
 def in_degrees(motion: Table) -> Table:
@@ -112,17 +113,18 @@ def marker_figures(errors: Table) -> list[Figure]:
 def emg_figure(emg: Emg, estimates: Table, y: str = "Excitation (0–1)") -> Figure:
     """A panel for each channel, over the `estimates` of the muscles that it stands for."""
     channels = sorted(emg.muscles, key=lambda name: not emg.muscles[name])[:MOST_COORDINATES]
-    paired = [estimates[muscle].max() for name in channels for muscle in emg.muscles[name]]
-    top = 1.05 * max(paired, default=1.0) or 1.0
+    time = emg.envelopes.time
+    during = (time >= estimates.time[0]) & (time <= estimates.time[-1])
 
     def panel(channel: str) -> Panel:
         muscles = emg.muscles[channel]
-        area = Line(emg.envelopes.time, emg.envelopes[channel], "EMG envelope", "area")
+        area = Line(time[during], emg.envelopes[channel][during], "EMG envelope", "area")
         recorded = Panel([area], TIME, "EMG / peak", channel, y_range=(0.0, 1.05))
         if not muscles:
             return recorded
         lines = [Line(estimates.time, estimates[name], y.partition(" (")[0]) for name in muscles]
         title = _paired_title(channel, muscles)
+        top = 1.05 * max(estimates.select(muscles).values.max(), _LEAST_LEVEL)
         return Panel(lines, TIME, y, title, y_range=(0.0, top), right=recorded)
 
     caption = (

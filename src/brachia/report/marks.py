@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from brachia.arrays import Floats
 from brachia.report.style import GREY, RAMP, Spec, label, rounded, translucent
-from brachia.report.thinning import stretch_peaks, telling_rows
+from brachia.report.thinning import is_dense, path_rows, stretch_peaks, stretch_ranges, telling_rows
 
 Style = Literal["solid", "dashed", "dotted", "thin", "reference", "area", "points", "joined"]
 """A "reference" is wide and grey, to lie under what should match it. "joined" has points too."""
@@ -44,10 +45,24 @@ class Line:
     def fixed_colour(self) -> str | None:
         return self.colour or (GREY if self.style in ("reference", "area") else None)
 
+    @cached_property
+    def is_dense(self) -> bool:
+        """Whether it is drawn as the mean and range of each stretch, to stay readable."""
+        is_curve = self.band is None and self.style != "points"
+        return is_curve and self._is_series and is_dense(np.asarray(self.y, float))
+
+    @cached_property
+    def _is_series(self) -> bool:
+        return bool((np.diff(self.x) >= 0).all())
+
     def traces(self, colour: str, points: int, digits: int) -> list[Spec]:
         columns = np.column_stack([self.x, self.y, *(self.band or ())]).astype(float)
-        is_series = bool((columns[1:, 0] >= columns[:-1, 0]).all())
-        columns = columns[telling_rows(columns[:, 1:] if is_series else columns, points)]
+        if self.is_dense:
+            columns = stretch_ranges(columns[:, 0], columns[:, 1])
+        elif len(columns) > points and self._is_series:
+            columns = columns[telling_rows(columns[:, 1:], points)]
+        elif len(columns) > points:
+            columns = columns[path_rows(columns, points)]
         x, style = rounded(columns[:, 0], 6), _STYLES[self.style]
         curve = style | {
             "type": "scatter",
@@ -57,7 +72,8 @@ class Line:
             "marker": {"color": colour, "size": 6},
             "fillcolor": translucent(colour, 0.35),
         }
-        return [_band(x, columns[:, 2], columns[:, 3], colour), curve] if self.band else [curve]
+        edges = columns[:, 2:].T
+        return [_band(x, edges[0], edges[1], colour, digits), curve] if len(edges) else [curve]
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,14 +130,14 @@ class Heatmap:
 Mark = Line | Bars | Heatmap
 
 
-def _band(x: Floats, low: Floats, high: Floats, colour: str) -> Spec:
+def _band(x: Floats, low: Floats, high: Floats, colour: str, digits: int) -> Spec:
     known = np.isfinite(low + high)
     x, low, high = x[known], low[known], high[known]
     return {
         "type": "scatter",
         "mode": "none",
         "x": np.concatenate([x, x[::-1]]),
-        "y": rounded(np.concatenate([low, high[::-1]])),
+        "y": rounded(np.concatenate([low, high[::-1]]), digits),
         "fill": "toself",
         "fillcolor": translucent(colour, 0.2),
         "hoverinfo": "skip",

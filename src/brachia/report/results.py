@@ -13,6 +13,7 @@ from brachia.analysis.reserves import Shortfall
 from brachia.analysis.scale import Scaling
 from brachia.analysis.simulate import Simulation
 from brachia.analysis.so import StaticOptimization
+from brachia.analysis.tensions import muscle_activations
 from brachia.analysis.track import Tracking
 from brachia.report import figures, verdict
 from brachia.report.figure import Figure, Panel, panels
@@ -85,16 +86,17 @@ def _static_optimization(result: StaticOptimization) -> Page:
 
 @page_of.register
 def _tracking(result: Tracking) -> Page:
+    model, excitations = result.model, result.excitations
+    activations = muscle_activations(model, result.states, excitations)
+    muscles = [*excitation_figures(model, excitations, activations), *force_figures(result)]
     caption = "The simulated motion, less the filtered one."
     errors = figures.angle_figure({"": result.errors}, caption, ("Error", "Error"))
-    sections = [
-        Section("Muscles", [*excitation_figures(result), *force_figures(result)]),
-        Section("Joints", [errors, _reserves(result, result.excitations)]),
-    ]
+    joints = [errors, _reserves(result, excitations)]
+    sections = [Section("Muscles", muscles), Section("Joints", joints)]
     checks = [
         verdict.tracking_check(result),
         *verdict.reserve_checks(result),
-        verdict.saturation_check(result.model, result.excitations),
+        verdict.saturation_check(model, excitations),
     ]
     return Page("Tracking", "", checks, sections, _remarks(result))
 

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from brachia.analysis.path_routes import path_lines
-from brachia.arrays import Floats
+from brachia.arrays import Floats, Ints
 from brachia.engine.queries import marker_positions, point_positions
 from brachia.model import Model
 from brachia.model.frames import Frame, Vec3, vec3
@@ -18,7 +18,7 @@ from brachia.signals.markers import AXES, Markers
 from brachia.signals.table import Table
 
 _MOST_BYTES = 3_000_000  # of positions, which a page holds in a third more
-_FRAME_RATE = 50.0  # Hz
+_FRAME_RATES = 50.0, 9.0  # Hz; the most and the fewest poses a second
 _ARC_VERTICES = 5
 _STEPS = 32_000  # of a 16-bit position, from the middle of the scene to its edge
 _MISSING = -32_768
@@ -33,13 +33,21 @@ class Scene:
 
 
 def moving_arm(
-    model: Model, motion: Table, activations: Table, recorded: Markers, hand: Table | None
+    model: Model,
+    motion: Table,
+    activations: Table,
+    recorded: Markers,
+    hand: Table | None,
+    around: float,
 ) -> Scene:
-    """`motion` has every coordinate and `activations` every muscle, at the same even times."""
+    """`motion` has every coordinate and `activations` every muscle, at the same even times.
+
+    If the whole is too large for a page, the scene is of the part `around` that time.
+    """
     sticks = _sticks(model)
     lines = _muscle_lines(model, motion.values[:1], motion.time[:1])
     count = len(sticks) + sum(line.shape[1] for line in lines.values()) + 2 * len(recorded.names)
-    rows = _frames(motion.time, _MOST_BYTES // (6 * count + len(lines) + 6))
+    rows = _frames(motion.time, _MOST_BYTES // (6 * count + len(lines) + 6), around)
     time, q = motion.time[rows], motion.values[rows]
     lines = _muscle_lines(model, q, time)
     fitted = [model.marker_names.index(name) for name in recorded.names]
@@ -74,15 +82,19 @@ def moving_arm(
         "The replayed movement, and its muscles from another side. Drag to turn them; point at a "
         "muscle or marker for its name."
     )
-    if (interval := time[1] - time[0]) > 0.05:
-        caption += f" To keep the page small, it holds a pose every {interval:.2g} s."
+    if np.ptp(time) < np.ptp(motion.time):
+        caption += f" To keep the page small, only {time[0]:.1f} to {time[-1]:.1f} s is shown."
     return Scene(spec, caption)
 
 
-def _frames(time: Floats, most: int) -> list[int]:
-    wanted = round((time[-1] - time[0]) * _FRAME_RATE) + 1
-    count = max(min(wanted, most, len(time)), 2)
-    return list(np.linspace(0, len(time) - 1, count).round().astype(int))
+def _frames(time: Floats, most: int, around: float) -> Ints:
+    """At most `most` rows: more widely spaced as the trial grows, and then only part of it."""
+    per_second = (len(time) - 1) / (time[-1] - time[0])
+    densest, sparsest = (max(round(per_second / rate), 1) for rate in _FRAME_RATES)
+    stride = min(max(-(-len(time) // most), densest), sparsest)
+    rows = np.append(np.arange(0, len(time) - 1, stride), len(time) - 1)
+    first = max(min(time[rows].searchsorted(around) - most // 2, len(rows) - most - 1), 0)
+    return rows[first : first + most + 1]
 
 
 def _muscle_lines(model: Model, q: Floats, time: Floats) -> dict[str, Floats]:

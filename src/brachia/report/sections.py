@@ -1,7 +1,10 @@
 """The parts of a page that need the model as well as a result."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import degrees, isnan
+
+import numpy as np
 
 from brachia.analysis.measures import ONSET, Measures, Reach
 from brachia.analysis.motion import motion_table
@@ -26,6 +29,7 @@ MEASURES = {
     "speed_peaks": ("Speed peaks", "1 for one smooth reach"),
 }
 """Each measure's label and meaning."""
+_MOST_MOVEMENTS = 100
 
 
 def hand_section(reach: Reach) -> Section:
@@ -34,12 +38,8 @@ def hand_section(reach: Reach) -> Section:
         blocks.append(_hand_figure(reach.hand, reach.measures, reach.model.up))
     if not isnan(reach.measures.movement_time):
         rows = [(name, getattr(reach.measures, key), how) for key, (name, how) in MEASURES.items()]
-        several = (
-            "The speed has several peaks, and these measures span them all. If they are separate "
-            "reaches, measure one at a time with --start and --end."
-        )
-        caption = several if reach.measures.speed_peaks > 1 else ""
-        blocks.append(Listing(("Measure", "Value", ""), rows, caption))
+        blocks.append(Listing(("Measure", "Whole trial", ""), rows))
+        blocks += [_each_movement(reach.movements)] if len(reach.movements) > 1 else []
     elif reach.hand:
         blocks.append("The hand stayed still, so there is no movement to measure.")
     angles = {each.name for each in reach.model.coordinates if each.is_angle}
@@ -71,19 +71,28 @@ def actuator_figures(model: Model, controls: Table) -> list[Figure]:
     return [panels(grid, "The controls of the model's other actuators.")]
 
 
+def _each_movement(movements: Sequence[Measures]) -> Listing:
+    header = ("Onset (s)", *(name for name, _ in MEASURES.values()))
+    rows = [
+        (f"{each.onset:.2f}", *(getattr(each, key) for key in MEASURES))
+        for each in movements[:_MOST_MOVEMENTS]
+    ]
+    caption = f"Between pauses, the hand makes {len(movements)} movements. summary.json has all."
+    return Listing(header, rows, caption)
+
+
 def _hand_figure(hand: Table, measures: Measures, up: str) -> Figure:
     level = [AXES[(AXES.index(up) + step) % 3] for step in (1, 2)]
     widest = max(level, key=lambda axis: hand[axis].max() - hand[axis].min())
-    ends = hand.resample([0.0] if isnan(measures.onset) else [measures.onset, measures.offset])
+    moments = [("Onset", measures.onset, INK), ("Offset", measures.offset, PALETTE[1])]
+    columns = {"time": hand.time} | {name: hand[name] for name in hand.names}
 
     def marked(x: str, y: str) -> list[Line]:
-        path, marks = (
-            [table.time if name == "time" else table[name] for name in (x, y)]
-            for table in (hand, ends)
-        )
-        points = zip(*marks, ("Onset", "Offset"), (INK, PALETTE[1]), strict=False)
-        dots = [Line([a], [b], name, "points", colour) for a, b, name, colour in points]
-        return [Line(path[0], path[1]), *([] if isnan(measures.onset) else dots)]
+        lines = [Line(columns[x], columns[y])]
+        for name, time, colour in moments if not isnan(measures.onset) else ():
+            across, along = (np.interp([time], hand.time, columns[axis]) for axis in (x, y))
+            lines.append(Line(across, along, name, "points", colour))
+        return lines
 
     def view(title: str, x: str, y: str) -> Panel:
         return hand_paths(marked(x, y), title, f"{x} (m)", f"{y} (m)")

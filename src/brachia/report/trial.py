@@ -8,6 +8,7 @@ from brachia.analysis.measures import Reach
 from brachia.analysis.simulate import Simulation
 from brachia.analysis.tensions import muscle_activations, muscle_forces
 from brachia.analysis.track import Tracking
+from brachia.model import Model
 from brachia.report.figure import Figure
 from brachia.report.figures import (
     angle_figure,
@@ -21,6 +22,12 @@ from brachia.report.scene import moving_arm
 from brachia.report.sections import actuator_figures, hand_section, motion_in, reserves_in
 from brachia.signals.emg import Emg
 from brachia.signals.table import Table
+
+_LONG, _CLOSE_UP = 40.0, 10.0  # s; a longer trial has a close-up of this length
+_ANGLES = (
+    "Joint angles fitted to the markers, and those of a simulation that only the excitations and "
+    "reserves drive."
+)
 
 
 def trial_page(
@@ -39,22 +46,32 @@ def trial_page(
     replayed, reserves = motion_in(model, states), reserves_in(model, excitations)
     activations = muscle_activations(model, states, excitations)
     free = [model.coordinate_names.index(name) for name in reserves.names]
-    angles = angle_figure(
-        {"Recorded": fit.motion.select(reserves.names), "Replayed": replayed},
-        "Joint angles fitted to the markers, and those of a simulation that only the excitations "
-        "and reserves drive.",
-    )
-    loads = torque_figure(torques.select(torques.names[index] for index in free), reserves)
-    muscles = [*excitation_figures(tracking), *([emg_figure(emg, excitations)] if emg else [])]
+    recorded = fit.motion.select(reserves.names)
+    torques = torques.select(torques.names[index] for index in free)
+
+    def joints(*span: float) -> list[Figure]:
+        motions = {"Recorded": recorded.between(*span), "Replayed": replayed.between(*span)}
+        loads = torque_figure(torques.between(*span), reserves.between(*span))
+        return [angle_figure(motions, _ANGLES), loads]
+
+    def muscles(*span: float) -> list[Figure]:
+        controls = excitations.between(*span)
+        figures = excitation_figures(model, controls, activations.between(*span))
+        return [*figures, emg_figure(emg, controls)] if emg else figures
+
+    start, end = _busiest(activations)
+    arm = moving_arm(model, replayed, activations, fit.markers, reach.hand, (start + end) / 2)
     sections = [
-        Section(
-            "The movement", [moving_arm(model, replayed, activations, fit.markers, reach.hand)]
-        ),
-        Section("Joints", [angles, loads]),
-        Section("Muscles", [*muscles, *force_figures(tracking)]),
+        Section("The movement", [arm]),
+        Section("Joints", joints()),
+        Section("Muscles", [*muscles(), *force_figures(tracking)]),
         hand_section(reach),
         Section("Markers", marker_figures(fit.errors)),
     ]
+    if states.time[-1] - states.time[0] > _LONG:
+        why = f"The {_CLOSE_UP:g} s in which the muscles work hardest."
+        closer = [why, *joints(start, end), *muscles(start, end)]
+        sections.insert(3, Section(f"A closer look: {start:.1f} to {end:.1f} s", closer))
     lead = (
         f"{len(fit.motion):,} frames of {len(fit.markers.names)} markers, from "
         f"{fit.motion.time[0]:g} to {fit.motion.time[-1]:g} s, on the model {model.name} "
@@ -63,12 +80,8 @@ def trial_page(
     return Page(title, lead, checks, sections, summary)
 
 
-def excitation_figures(tracking: Tracking) -> list[Figure]:
-    model, excitations = tracking.model, tracking.excitations
-    tables = {
-        "Excitation": excitations.select(model.muscle_names),
-        "Activation": muscle_activations(model, tracking.states, excitations),
-    }
+def excitation_figures(model: Model, excitations: Table, activations: Table) -> list[Figure]:
+    tables = {"Excitation": excitations.select(model.muscle_names), "Activation": activations}
     subject = "The least-effort excitations that reproduce the movement"
     return muscle_figures(tables, "Excitation (0–1)", subject) + actuator_figures(
         model, excitations
@@ -78,3 +91,11 @@ def excitation_figures(tracking: Tracking) -> list[Figure]:
 def force_figures(tracking: Tracking) -> list[Figure]:
     forces = muscle_forces(tracking.model, tracking.states, tracking.excitations)
     return muscle_figures({"": forces}, "Force (N)", "The forces in the tendons")
+
+
+def _busiest(activations: Table) -> tuple[float, float]:
+    """The start and end of the close-up with the largest sum of squared activations."""
+    time, effort = activations.time, (activations.values**2).sum(axis=1).cumsum()
+    rows = min(int(time.searchsorted(time[0] + _CLOSE_UP)), len(time) - 1)
+    first = (effort[rows:] - effort[:-rows]).argmax()
+    return time[first], time[first + rows]

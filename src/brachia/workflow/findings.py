@@ -56,6 +56,7 @@ def of_reach(reach: "Reach") -> Summary:
     return vars(reach.measures) | {
         "range_of_motion_deg": {name: np.degrees(span) for name, span in spans if name in angles},
         "range_of_motion_mm": {name: 1000 * span for name, span in spans if name not in angles},
+        "movements": reach.movements,
     }
 
 

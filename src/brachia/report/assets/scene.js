@@ -83,7 +83,7 @@
         found.push({ ends: [at(point - 1), at(point)], ...style });
       }
     });
-    const depth = ({ ends }) => ends[0][2] + ends[1][2];
+    const depth = ({ ends, width }) => ends[0][2] + ends[1][2] + width; // of two in one place, the more active
     return found.filter(({ ends }) => ends.every(Boolean)).sort((a, b) => depth(a) - depth(b));
   }
 
@@ -120,7 +120,7 @@
   function drawView(frame, view) {
     const at = (point) => view.pixel(frame, point);
     const parts = pieces(frame, at);
-    drawTrail(frame, view);
+    if (!view.left) drawTrail(frame, view);
     for (const { ends, colour, width, edge } of parts) {
       if (edge) stroke(ends, edge, width + 2);
       stroke(ends, colour, width);

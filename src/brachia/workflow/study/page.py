@@ -11,6 +11,7 @@ from brachia.model import Model
 from brachia.progress import report
 from brachia.report import REPORT, write_library
 from brachia.report.figures import load_label
+from brachia.report.sections import MEASURES
 from brachia.report.study import PERCENT, Curves, Entry, study_page
 from brachia.workflow.study.table import Row
 from brachia.workflow.summary import Summary, read_summary
@@ -53,7 +54,7 @@ def _entry(model: Model, folder: Path, row: Row) -> Entry:
         *head,
         doubts=[name for name, passed in summary["checks"].items() if not passed],
         marker_rms_mm=summary["marker_error"]["rms_mm"],
-        measures=measures,
+        measures={name: measures[name] for name in MEASURES},
         curves={
             "angles": curves("motion.mot", angles),
             "torques": curves("torques.sto", torques),
