@@ -48,8 +48,9 @@ def test_ik():
 
 def test_ik_with_coordinate_tasks(recorded):
     Path("tasks.xml").write_text(
-        '<IKTaskSet><objects><IKCoordinateTask name="r_elbow_flex"><weight>1e6</weight>'
+        '<InverseKinematicsTool><IKTaskSet><objects><IKCoordinateTask name="r_elbow_flex"><weight>1e6</weight>'
         "<value_type>from_file</value_type></IKCoordinateTask></objects></IKTaskSet>"
+        "</InverseKinematicsTool>"
     )
     done("ik arm trial.trc --tasks tasks.xml --coordinates motion.mot --no-place -o q.sto")
     elbow = br.read_table("q.sto")["r_elbow_flex"]

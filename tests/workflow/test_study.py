@@ -33,9 +33,9 @@ def add_trials(subject, size, count):
         br.synthetic_recording(size=size, seed=seed).markers.write(f"lab/{subject}/t{seed}.trc")
 
 
-def study(output="out", **settings):
+def study(output="out", report=False, **settings):
     with ThreadPoolExecutor(1) as executor:
-        return br.run_study("arm", "lab", output, executor=executor, **settings)
+        return br.run_study("arm", "lab", output, executor=executor, report=report, **settings)
 
 
 def statuses(result):
@@ -131,8 +131,11 @@ def test_namesakes_and_rival_static_trials():
     assert [name for name, status in statuses(result).items() if status == "done"] == (
         ["B/T0.c3d", "B/t0.trc", "B/t1"]
     )
-    Path("lab/study.toml").write_text('[subjects.A]\nstatic = "A/STATIC_01.trc"')
-    assert not study("lab/results").problems
+    Path("lab/A/STATIC_01.trc").rename("lab/A/still.trc")
+    Path("lab/study.toml").write_text('[subjects.A]\nstatic = "A/still.trc"')
+    result = study("lab/results")
+    assert not result.problems
+    assert "A/still" not in statuses(result)
 
 
 def test_a_process_that_dies_takes_only_its_own_work():
@@ -146,7 +149,7 @@ def test_a_process_that_dies_takes_only_its_own_work():
 @pytest.mark.parametrize("stop", ["SIGKILL", "SIGINT"])
 def test_a_stopped_study_resumes(stop):
     add_trials("B", 1.0, 24)
-    process = start_brachia("study", "arm", "lab", "-o", "out", "--jobs", "1")
+    process = start_brachia("study", "arm", "lab", "-o", "out", "--jobs", "1", "--no-report")
     while not list(Path("out").glob("*/t*/summary.json")) and process.poll() is None:
         time.sleep(0.005)
     process.send_signal(getattr(signal, stop))
@@ -177,7 +180,9 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results():
                 os.kill(workers[0], signal.SIGKILL)
 
         with progress.listening(kill_one):
-            remote = br.run_study("arm", "lab", "remote", scheduler=cluster.scheduler_address)
+            remote = br.run_study(
+                "arm", "lab", "remote", scheduler=cluster.scheduler_address, report=False
+            )
         arm = br.load_model("arm")
         u, x0 = np.random.default_rng(0).random((500, 50, 6)), br.initial_state(arm)
         batch = br.simulate_batch(arm, u, x0, 0.001, executor=client.get_executor(pure=False))

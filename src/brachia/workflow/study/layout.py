@@ -45,9 +45,13 @@ def find_participants(
         section, base = _read_config(config), config.parent if config else folder
         own = _subsections(section, "subjects", [home.name for home in homes])
         shared = Settings().updated(section, base).updated(given)
-        return [_participant(home, shared, own.get(home.name, {}), base) for home in homes]
+        found = [_participant(home, shared, own.get(home.name, {}), base) for home in homes]
     except InputError as error:
         raise InputError(f"{config}: {error}") from None
+    pairs = zip(homes, found, strict=True)
+    if bare := [home.name for home, each in pairs if not (each.settings.static or each.fault)]:
+        notes.append(f"these subjects have no static trial to scale the model to: {listed(bare)}")
+    return found
 
 
 def _homes(folder: Path, output: Path, notes: list[str]) -> list[Path]:
@@ -124,12 +128,22 @@ def _participant(home: Path, shared: Settings, section: _Section, base: Path) ->
     for name, changes in own.items():
         if refused := [each.name for each in fields(ScaleSettings) if each.name in changes]:
             raise InputError(f"{listed(refused)} can be set for a subject, but not for {name}")
-    trials = tuple(
+    trials = [
         Trial(home.name, name, file, settings.updated(own.get(name, {}), base))
         for name, file in files.items()
-        if file != settings.static
-    )
-    return Participant(settings, trials, fault)
+    ]
+    return Participant(settings, _without_companions(trials), fault)
+
+
+def _without_companions(trials: list[Trial]) -> tuple[Trial, ...]:
+    """A file that serves another trial, as its static trial or its EMG, is no trial itself."""
+    companions = {
+        file
+        for trial in trials
+        for file in map(Path.resolve, trial.settings.files.values())
+        if file != trial.file.resolve()
+    }
+    return tuple(trial for trial in trials if trial.file.resolve() not in companions)
 
 
 def _named(files: list[Path]) -> dict[str, Path]:
