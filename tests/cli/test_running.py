@@ -121,3 +121,19 @@ def test_ctrl_c_while_compiling_leaves_nothing(folder):
     assert (process.returncode, err) == (130, "Error: interrupted\n")
     assert '"interrupted"' in out
     assert {each.name for each in folder.iterdir()} <= {"cache", "motion.mot", "trial.trc"}
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX signals")
+def test_ctrl_c_inside_a_kernel_leaves_nothing():
+    """The signal is acted on while the kernel's result is handed to Python, which once crashed."""
+    br.Table([0, 3600], ["BRA"], [[0], [1]]).write("hour.sto")
+    brachia("simulate", "arm", "hour.sto", "--end", "1", "-o", "warm.sto")
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.3)
+        ran = brachia("simulate", "arm", "hour.sto", "--accuracy", "1e-12", "-o", "out.sto")
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    assert (ran.status, ran.err) == (130, "Error: interrupted\n")
+    assert not Path("out.sto").exists()

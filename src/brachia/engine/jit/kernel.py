@@ -9,6 +9,7 @@ from llvmlite.binding import add_symbol
 from numba.core import event
 
 from brachia import progress
+from brachia.engine.jit.boxing import guard_named_tuples
 from brachia.engine.jit.cache import disk_cache
 from brachia.engine.jit.layout import Struct, array_kind
 from brachia.engine.jit.lowering import external_function, numba_type
@@ -25,6 +26,8 @@ _OPTIONS = {
     "no_rewrites": True,
     "_nrt": False,
 }
+
+guard_named_tuples()
 
 
 class Kernel:
