@@ -82,7 +82,7 @@ def _simulate(
     offset: int = 0,
 ) -> Floats:
     """`offset` is the number of the first rollout in the whole batch."""
-    batch, controls = len(controls), np.require(controls, requirements="CW")
+    batch, controls = len(controls), np.require(controls, requirements=["C", "W"])
     states = np.empty((batch, len(times), starts.shape[1]))
     states[:, 0] = starts
     system, threads = system_of(model), max(min(threads, batch), 1)
