@@ -1,6 +1,7 @@
-"""Reads a model's controls from a table."""
+"""Reads a model's controls from a table, or from what a controller returns."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from brachia.analysis.reserves import reserve_names
 from brachia.arrays import Floats
@@ -34,10 +35,31 @@ def control_values(model: Model, table: Table) -> tuple[Floats, tuple[str, ...]]
         row, place = np.argwhere(~np.isfinite(controls))[0]
         raise InputError(f"{table.label} has no value for {names[place]} at {table.time[row]:g} s")
 
-    notes = []
+    notes = clamping_notes(model, controls)
     if missing := [name for i, name in enumerate(model.control_names) if i not in given]:
-        notes.append(f"No control was given for {listed(missing)}, so each is at rest.")
+        notes = f"No control was given for {listed(missing)}, so each is at rest.", *notes
+    return controls, notes
+
+
+def asked_controls(model: Model, answer: ArrayLike, time: float) -> Floats:
+    """What a controller returned at `time`, checked."""
+    try:
+        controls = np.asarray(answer, float)
+    except (TypeError, ValueError):
+        controls = np.empty(())
+    if controls.shape != (len(model.controlled),):
+        found = f"shape {controls.shape}" if controls.ndim else f"{answer!r:.60}"
+        raise InputError(
+            f"at {time:g} s the controller returned {found}; it must return "
+            f"{len(model.controlled)} numbers, for: {listed(model.control_names)}"
+        )
+    if not (finite := np.isfinite(controls)).all():
+        name, value = model.control_names[finite.argmin()], controls[finite.argmin()]
+        raise InputError(f"at {time:g} s the controller returned {value} for {name}")
+    return controls
+
+
+def clamping_notes(model: Model, controls: Floats) -> tuple[str, ...]:
     peaks = zip(model.controlled, controls.max(axis=0), strict=False)
-    if clamped := [force.name for force, peak in peaks if peak > force.max_control + 1e-6]:
-        notes.append(f"The controls of {listed(clamped)} were clamped to their maximum.")
-    return controls, tuple(notes)
+    clamped = [force.name for force, peak in peaks if peak > force.max_control + 1e-6]
+    return (f"The controls of {listed(clamped)} were clamped to their maximum.",) if clamped else ()

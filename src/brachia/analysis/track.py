@@ -16,7 +16,7 @@ from brachia.analysis.motion import (
 )
 from brachia.analysis.readiness import require_dynamics
 from brachia.analysis.reserves import Shortfall, controls_table, weigh_reserves
-from brachia.analysis.simulate import LONGEST_INTERVAL
+from brachia.analysis.schedule import LONGEST_INTERVAL
 from brachia.analysis.so import control_weights
 from brachia.analysis.states import states_table
 from brachia.analysis.stepping import check_settings, is_finished, step_budget

@@ -10,6 +10,7 @@ from cyclopts import Group, Parameter, Token
 from brachia.errors import InputError
 
 if TYPE_CHECKING:
+    from brachia.analysis.pushes import Push
     from brachia.workflow.settings import Settings
 
 ModelName = Annotated[str, Parameter(help="An .osim file, or the built-in arm or planar.")]
@@ -83,6 +84,13 @@ def _renames(texts: list[str]) -> dict[str, str]:
     for file in (text for text in texts if "=" not in text):
         renames = read_renames(file) | renames
     return renames
+
+
+def _pushes(texts: list[str]) -> list["Push"]:
+    from brachia.analysis.pushes import Push
+
+    numbers = (map(float, text.split(",")) for text in texts)
+    return [Push(start, end, (x, y, z)) for start, end, x, y, z in numbers]
 
 
 def _hertz(_: type, tokens: Sequence[Token]) -> float:
@@ -208,6 +216,18 @@ class Effort:
 @dataclass
 class Loads:
     external_loads: Annotated[Path | None, _file("An ExternalLoads file.")] = None
+
+
+@_options("Muscles and loads", 6)
+@dataclass
+class Pushes:
+    pushes: Annotated[
+        _Repeated,
+        _each("--push", "START,END,X,Y,Z", _pushes, "Newtons on the hand, in the ground's axes."),
+    ] = None
+    hand: Annotated[
+        str | None, Parameter(metavar="NAME", help="The marker or body that is pushed.")
+    ] = None
 
 
 @_options("Changes to the model", 7)

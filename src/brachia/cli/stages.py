@@ -148,11 +148,12 @@ def simulate(
     time: options.TimeRange | None = None,
     angles: options.Angles | None = None,
     loads: options.Loads | None = None,
+    pushes: options.Pushes | None = None,
     changes: options.Changes | None = None,
 ) -> Outcome:
     """Find the states that excitations produce."""
     from brachia.workflow.stages import run_simulate
 
     settings = settings_of(time, angles, loads, changes)
-    how = {} if accuracy is None else {"accuracy": accuracy}
+    how = options.chosen(pushes) | ({} if accuracy is None else {"accuracy": accuracy})
     return told(run_simulate(model, excitations, output, settings, initial, **how))

@@ -104,7 +104,7 @@ def run_simulate(
     output: Path,
     settings: Settings,
     initial: Path | None,
-    **how: float,
+    **how: Any,
 ) -> Summary:
     _check_suffix(output, _TABLE_SUFFIXES)
     table, states = br.read_table(excitations), open_table(initial, settings) if initial else None
