@@ -18,7 +18,8 @@ from brachia.signals.table import Table
 def muscle_forces(model: Model, states: Table, excitations: Table) -> Table:
     """Each tendon's force (N), at the `states` that `track` or `simulate` gave."""
     controls, _ = control_values(model, excitations.resample(states.time))
-    time, rows = (np.ascontiguousarray(x) for x in (states.time, states.values))
+    time = np.ascontiguousarray(states.time)
+    rows = np.ascontiguousarray(states.select(model.state_names).values)
     system, forces = system_of(model), np.empty((len(time), len(model.muscles)))
     stepper = new_stepper(system)
     for part in in_chunks("Muscle forces", len(time)):

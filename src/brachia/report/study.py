@@ -101,8 +101,8 @@ def _conditions(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     """Trials named like reach1, reach2, lift1 and lift2 are two conditions. Others are one."""
     groups = defaultdict(list)
     for entry in entries:
-        name = entry.name.casefold().replace(entry.subject.casefold(), "")
-        groups[re.sub(r"[\W_]*\d+$", "", name).strip("_- ")].append(entry)
+        name = re.sub(rf"^{re.escape(entry.subject.casefold())}[\W_]+", "", entry.name.casefold())
+        groups[re.sub(r"[\W_]*\d+$", "", name)].append(entry)
     if 1 < len(groups) <= len(PALETTE) and all(n and len(g) > 1 for n, g in groups.items()):
         return dict(groups)
     return {"all trials": list(entries)} if entries else {}
