@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.command import brachia
 
 import brachia as br
-from support.command import brachia
 
 
 @pytest.mark.parametrize("suffix", [".trc", ".csv", ".c3d"])

@@ -7,11 +7,11 @@ import time
 from pathlib import Path
 
 import pytest
+from support.command import brachia, start_brachia
 
 import brachia as br
 from brachia.cli import bars
 from brachia.cli.commands import COMMANDS
-from support.command import brachia, start_brachia
 
 
 @pytest.mark.parametrize("command", [name for name, _, _ in COMMANDS])

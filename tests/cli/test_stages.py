@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-import brachia as br
 from support.command import brachia
 from support.data import tutorial
+
+import brachia as br
 
 ARM = br.load_model("arm")
 
@@ -48,7 +48,8 @@ def test_ik():
 
 def test_ik_with_coordinate_tasks(recorded):
     Path("tasks.xml").write_text(
-        '<InverseKinematicsTool><IKTaskSet><objects><IKCoordinateTask name="r_elbow_flex"><weight>1e6</weight>'
+        "<InverseKinematicsTool><IKTaskSet><objects>"
+        '<IKCoordinateTask name="r_elbow_flex"><weight>1e6</weight>'
         "<value_type>from_file</value_type></IKCoordinateTask></objects></IKTaskSet>"
         "</InverseKinematicsTool>"
     )

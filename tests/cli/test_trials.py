@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-import brachia as br
 from support.command import brachia
 from support.data import tutorial
+
+import brachia as br
 
 RESULTS = {"motion.mot", "torques.sto", "excitations.sto", "states.sto", "summary.json"}
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.command import brachia, start_brachia
 
 import brachia as br
 from brachia import progress
 from brachia.workflow.study.workers import Processes
 from brachia.workflow.summary import read_summary
-from support.command import brachia, start_brachia
 
 pytestmark = pytest.mark.filterwarnings("ignore::brachia.ResultWarning")
 needs_signals = pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs POSIX signals")
