@@ -33,3 +33,9 @@ from .workflow.study import run_study as run_study
 from .workflow.synthetic import synthetic_recording as synthetic_recording
 from .workflow.trial import TrialResult as TrialResult
 from .workflow.trial import run_trial as run_trial
+from .analysis.static_pose import place_markers as place_markers
+from .workflow.study import StudyResult as StudyResult
+from .workflow.study import run_study as run_study
+from .analysis.measures import measure_reach as measure_reach
+from .signals.emg import emg_envelopes as emg_envelopes
+from .workflow.setups import run_setup as run_setup

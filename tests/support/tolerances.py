@@ -50,3 +50,12 @@ COUPLED_MOMENT_ARM = 1e-6
 WRAPPED_LENGTH = 1e-4  # at the median; and everywhere along the tutorial's motion
 WRAPPED_OUTLIER = 2e-3  # for nine in ten; docs/wrapping.md explains the rest
 WRAPPED_MOMENT_ARM = 5e-4  # along the tutorial's motion
+# Of each joint's peak torque. The filters differ in how they start.
+SETUP_TORQUE = 0.01
+# Activations, and forces over their peak. OpenSim's optimizer stops at 1e-4, and its moment arms
+# over ellipsoids are not the slopes of its lengths.
+SETUP_ACTIVATION = 0.02
+# Degrees, without wraps, with both integrators at 1e-8.
+SETUP_SIMULATION = 0.01
+# Of each quantity's peak, without wraps. Simulations are compared between OpenSim's rows.
+MUSCLE_ANALYSIS = 2e-3

@@ -9,6 +9,7 @@ COMMANDS = [
     ("demo", "trials:demo", "Run the whole job on a synthetic recording."),
     ("run", "trials:run", "From a recording to the excitations that reproduce it."),
     ("study", "trials:study", "Run every trial of every subject in a folder."),
+    ("setup", "setups:setup", "Run an OpenSim set-up file."),
     ("check", "recordings:check", "Show what files hold, what is wrong, and whether they fit."),
     ("convert", "recordings:convert", "Convert markers or a table to another format."),
     ("scale", "stages:scale", "Scale a model to a subject."),

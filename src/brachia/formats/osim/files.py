@@ -38,7 +38,7 @@ def load_model(source: str | PathLike[str]) -> Model:
 
 def save_model(model: Model, path: str | PathLike[str], inputs: Inputs = ()) -> None:
     """Write `model` for OpenSim 4, with the meshes and all else that its own file held."""
-    data = xml_bytes(_tree(model))
+    data = xml_bytes(model_tree(model))
     with whole_file(path, inputs) as draft:
         draft.write_bytes(data)
 
@@ -56,7 +56,7 @@ def with_force_set(model: Model, source: Source, replace: bool = False) -> Model
 def _with_set(model: Model, source: Source, tag: str, replace: bool) -> Model:
     added = [deepcopy(member) for member in members(read_object(source, tag), "objects")]
     updated = {name_of(member) for member in added} if tag == "MarkerSet" else set()
-    root = _tree(model)
+    root = model_tree(model)
     holder = ensure(root, f"Model/{tag}/objects")
     for member in list(holder):
         if replace or name_of(member) in updated:
@@ -66,7 +66,8 @@ def _with_set(model: Model, source: Source, tag: str, replace: bool) -> Model:
         return validate(read_model(Document(root[0]), xml_bytes(root)))
 
 
-def _tree(model: Model) -> Element:
+def model_tree(model: Model) -> Element:
+    """The document that describes `model`, in the layout of 4.x."""
     root = parse_xml_bytes(model.document or _EMPTY, model.name)
     upgrade(root)
     write_model(validate(model), Document(root[0]))

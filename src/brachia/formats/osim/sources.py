@@ -36,13 +36,25 @@ def label(source: Source) -> str:
 
 
 def named_file(name: str, folder: Path) -> Path:
-    """The file that a file in `folder` names, perhaps by a path from another computer."""
-    path = folder / name.strip().replace("\\", "/")
-    beside = folder / path.name
+    """The file that a file in `folder` names, perhaps by a path from another computer.
+
+    If it is not there, it is the longest ending of that path in `folder`, in any letter case.
+    """
+    given = Path(name.strip().replace("\\", "/"))
     try:
-        return beside if beside.is_file() and not path.is_file() else path
+        if (folder / given).is_file():
+            return folder / given
+        endings = (_ignoring_case(folder, given.parts[start:]) for start in range(len(given.parts)))
+        return next(filter(Path.is_file, endings), folder / given)
     except OSError as error:
         raise InputError(f"cannot read {name[:100]}: {error.strerror}") from error
+
+
+def _ignoring_case(path: Path, parts: tuple[str, ...]) -> Path:
+    for part in parts:
+        alike = [each for each in path.glob("*") if each.name.casefold() == part.casefold()]
+        path = alike[0] if len(alike) == 1 else path / part
+    return path
 
 
 def include_files(holder: Element, folder: Path) -> bool:

@@ -1,0 +1,56 @@
+"""The Analyze tool, for static optimization and muscle analysis."""
+
+import brachia as br
+from brachia.errors import InputError, listed
+from brachia.formats.osim.values import Flag
+from brachia.workflow import findings
+from brachia.workflow.setups import parts
+from brachia.workflow.setups.job import Job, given
+from brachia.workflow.setups.reporters import muscle_analysis
+from brachia.workflow.summary import Summary
+
+
+def run(job: Job) -> Summary:
+    runners: dict[str, parts.Runner] = {
+        "StaticOptimization": _static_optimization,
+        "MuscleAnalysis": muscle_analysis,
+    }
+    if not (wanted := parts.analyses(job, runners)):
+        raise InputError(f"<AnalysisSet> has none of the analyses Brachia runs: {listed(runners)}")
+    subject = _subject(job)
+    found = findings.extent(subject.states.between(*subject.span).time)
+    for element in wanted:
+        found |= runners[element.tag](parts.Analysis(job, element, subject)) or {}
+    return found
+
+
+def _subject(job: Job) -> parts.Subject:
+    tool, model = job.tool, job.loaded(job.model())
+    if not given(tool, "states_file"):
+        states = job.table(tool, "coordinates_file")
+        lowpass = job.lowpass("lowpass_cutoff_frequency_for_coordinates")
+    else:
+        states, lowpass = job.table(tool, "states_file"), None
+        if given(tool, "coordinates_file"):
+            job.note("as in OpenSim, <states_file> takes the place of <coordinates_file>")
+    equilibrate = Flag("solve_for_equilibrium_for_auxiliary_states", False).get(tool)
+    return parts.Subject(model, states, parts.given_controls(job), job.span(), lowpass, equilibrate)
+
+
+def _static_optimization(analysis: parts.Analysis) -> Summary:
+    subject, (start, end) = analysis.subject, analysis.span
+    result = br.static_optimization(
+        subject.model,
+        subject.states,
+        lowpass=subject.lowpass,
+        start=start,
+        end=end,
+        physiological=Flag("use_muscle_physiology", True).get(analysis.element),
+    )
+    columns = parts.needed_columns(analysis.job, result, result.activations)
+    activations = result.activations.select(columns)
+    analysis.add("activation", activations)
+    analysis.add("force", result.forces.select(columns))
+    controls = parts.controls_xml(subject.model, analysis.thinned(activations))
+    analysis.job.add(analysis.file("controls.xml"), controls)
+    return findings.of_shortfall(result)
