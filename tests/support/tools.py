@@ -68,8 +68,9 @@ def computed_muscle_control(setup, motion, folder):
 
 def forward(model, controls, folder, start, end, accuracy=1e-5):
     """From the default state, with fibres in equilibrium. The model keeps the controller."""
-    controller = opensim.ControlSetController()
-    controller.setControlSetFileName(str(controls))
+    controller = opensim.PrescribedController()
+    controller.set_controls_file(str(controls))
+    controller.set_interpolation_method(1)
     model.addController(controller)
     state = model.initSystem()
     state.setTime(start)

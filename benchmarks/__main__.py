@@ -1,0 +1,31 @@
+"""Runs Brachia and its peers side by side, and prints a Markdown table."""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from support.data import DATA
+
+from benchmarks.chart import chart
+from benchmarks.peers import EVENTS, races
+from benchmarks.timing import duration, machine
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("--only", nargs="+", default=[], choices=[each.__name__ for each in EVENTS])
+parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
+arguments = parser.parse_args()
+if not DATA.is_dir():
+    parser.error("the benchmarks need real models; set BRACHIA_DATA to the folder that holds them")
+
+print(machine(), end="\n\n")
+print("| work | Brachia | peer | its time | ratio | target | accuracy |\n" + "| --- " * 7 + "|")
+finished = []
+with TemporaryDirectory() as folder:
+    for race in races(Path(folder), arguments.only):
+        finished.append(race)
+        ratio = f"{race.ratio:,.0f}×" if race.ratio >= 20 else f"{race.ratio:.1f}×"
+        target = f"{race.target:,g}×" + ("" if race.ratio >= race.target else ", missed")
+        cells = race.work, duration(race.ours), race.peer, duration(race.theirs), ratio, target
+        print(f"| {' | '.join([*cells, race.error])} |", flush=True)
+if arguments.chart:
+    arguments.chart.write_text(chart(finished), encoding="utf-8")

@@ -1,0 +1,218 @@
+"""Brachia against OpenSim and MuJoCo, on the same work in the same run."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from support import tools
+from support.data import data_file, tutorial
+from support.dynamics import Twin
+from support.movements import degrees_of, wandering
+from support.oracle import opensim
+
+import brachia as br
+from benchmarks import mujoco_arm
+from benchmarks.timing import best_time, on_cores, run_brachia, run_python
+from brachia.formats.osim import read_ik_tasks
+
+ARM = "arm26-tutorial/arm26.osim"
+SHOULDER = "shoulder/Models/for_CMC/TSM_subject_CMC_noWeight.osim"
+SHOULDER_MOTION = "shoulder/Results/IK_solutions/FLX01.mot"
+CONVERGED = 1e-9
+
+
+@dataclass(frozen=True)
+class Race:
+    work: str
+    peer: str
+    ours: float
+    theirs: float
+    target: float
+    error: str
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs / self.ours
+
+
+def our_time(work: Callable) -> float:
+    """Once compiled. The model is packed for the engine by its first use."""
+    work()
+    return best_time(work, least_runs=3)
+
+
+def largest_difference(ours: Path, theirs: Path, margin: float = 0.0) -> float:
+    table = br.read_table(ours)
+    table = table.between(table.time[0] + margin, table.time[-1] - margin)
+    other = tools.result(theirs, table)
+    return float(np.abs(table.select(other.names).values - other.values).max())
+
+
+def _race_simulation(work: str, model: br.Model, drive: br.Table, path: Path | None) -> Race:
+    exact = br.simulate(model, drive, accuracy=CONVERGED).states
+    error = np.abs(degrees_of(model, br.simulate(model, drive).states.values - exact.values)).max()
+    twin = Twin(model, path, drive)
+    theirs = best_time(
+        lambda: twin.simulate(drive.time[-1:], accuracy=1e-5),
+        lambda: twin.enter(exact.values[0]) and (),
+    )
+    ours = our_time(lambda: br.simulate(model, drive))
+    return Race(work, "OpenSim at 1e-5", ours, theirs, 200, f"{error:.1g}° from converged")
+
+
+def simulation(folder: Path) -> Iterator[Race]:
+    path, controls = data_file(ARM), tutorial("arm26_Modified_controls.sto")
+    arm = br.load_model(path)
+    yield _race_simulation("simulate arm26, tutorial controls", arm, br.read_table(controls), path)
+    yield _race_simulation("simulate arm26, random controls", arm, wandering(arm, 7), path)
+
+    shoulder = br.load_model(data_file(SHOULDER))
+    for axis in "xyz":  # nothing holds the trunk up
+        shoulder = shoulder.with_locked(f"ground_thorax_rot_{axis}")
+    drive = br.Table([0, 0.2], shoulder.control_names, np.full((2, len(shoulder.controlled)), 0.1))
+    yield _race_simulation("simulate the shoulder, 0.2 s", shoulder, drive, None)
+
+    ours = our_time(lambda: br.simulate(arm, br.read_table(controls)).states.write(folder / "x.sto"))
+    theirs = best_time(lambda m: tools.forward(m, controls, folder, 0, 1), lambda: [tools.load(path)])
+    yield Race("simulate arm26, file to file", "OpenSim at 1e-5", ours, theirs, 40, "as above")
+
+
+def _rollouts(arm: br.Model, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """A second of smooth random excitations, held for 10 ms each, and poses to start from."""
+    u = [wandering(arm, seed, most=0.5).resample(np.arange(100) / 100).values for seed in range(count)]
+    return np.array(u), np.random.default_rng(0).uniform([-0.5, 0.3], [1, 2], (count, 2))
+
+
+def batch(folder: Path) -> Iterator[Race]:
+    arm = br.load_model(data_file(ARM))
+    u, q = _rollouts(arm, 256)
+    x0, peer, fine = br.initial_state(arm, q), mujoco_arm.build(arm), u.repeat(5, axis=1)
+    drift = br.simulate_batch(arm, u, x0) - br.simulate_batch(arm, u, x0, accuracy=CONVERGED)
+    median, high = np.quantile(np.abs(degrees_of(arm, drift)).max(axis=(1, 2)), [0.5, 0.95])
+    yield Race(
+        "a batch of arm26, per simulated second",
+        "MuJoCo at 2 ms",
+        our_time(lambda: br.simulate_batch(arm, u, x0, threads=1)) / len(u),
+        best_time(lambda: mujoco_arm.simulate_batch(peer, fine, q), least_runs=3) / len(u),
+        2,
+        f"median {median:.1g}°, 95% within {high:.1g}° of converged",
+    )
+
+
+def two_cores(folder: Path) -> Iterator[Race]:
+    arm = br.load_model(data_file(ARM))
+    u, q = _rollouts(arm, 1024)
+    x0 = br.initial_state(arm, q)
+    two, one = (our_time(lambda n=n: br.simulate_batch(arm, u, x0, threads=n)) for n in (2, 1))
+    yield Race("the same on two cores", "one core", two / len(u), one / len(u), 1.8, "identical")
+
+
+def tracking(folder: Path) -> Iterator[Race]:
+    arm, motion = br.load_model(data_file(ARM)), tutorial("arm26_InverseKinematics.mot")
+
+    def ours() -> br.Table:
+        drive = br.track(arm, br.read_table(motion))
+        drive.excitations.write(folder / "excitations.sto")
+        drive.states.write(folder / "states.sto")
+        return drive.errors
+
+    setup = tutorial("arm26_Setup_ComputedMuscleControl.xml")
+    theirs = best_time(lambda: tools.computed_muscle_control(setup, motion, folder))
+    error = f"follows within {np.degrees(np.abs(ours().values).max()):.1g}°"
+    yield Race("track arm26", "CMC", our_time(ours), theirs, 2000, error)
+
+
+def static_optimization(folder: Path) -> Iterator[Race]:
+    cases = [
+        ("arm26", ARM, tutorial("arm26_InverseKinematics.mot"), 0.0, 1.0, 150),
+        ("the shoulder, 1 s", SHOULDER, data_file(SHOULDER_MOTION), 2.0, 3.0, 3000),
+    ]
+    for name, file, motion, start, end, target in cases:
+        model = br.load_model(data_file(file))
+        if file == SHOULDER:  # OpenSim finds no solution without actuators on the trunk
+            reserves = data_file("shoulder/Results/CMC_analysis/CMC_Reserve_Actuators.xml")
+            model = br.with_force_set(model, reserves)
+        model.save(folder / "model.osim")
+
+        def ours(model=model, motion=motion, start=start, end=end) -> None:
+            found = br.static_optimization(model, br.read_table(motion), start=start, end=end)
+            found.activations.write(folder / "activations.sto")
+            found.forces.write(folder / "forces.sto")
+
+        def theirs(peer, motion=motion, start=start, end=end) -> None:
+            tools.static_optimization(peer, motion, folder, start, end)
+
+        times = our_time(ours), best_time(theirs, lambda: [tools.load(folder / "model.osim")])
+        found = br.read_table(folder / "activations.sto").select(model.muscle_names)
+        other = tools.result(folder / "opensim_StaticOptimization_activation.sto", found)
+        error = f"activations {np.sqrt(np.mean((found.values - other.values) ** 2)):.1g} RMS apart"
+        yield Race(f"static optimization of {name}", "OpenSim", *times, target, error)
+
+
+def inverse_kinematics(folder: Path) -> Iterator[Race]:
+    setup = data_file("shoulder/ExperimentalData/IK_setup_files/IKSetup_2019.xml")
+    cases = [
+        ("arm26", ARM, tutorial("arm26_elbow_flex.trc"), None, 10),
+        ("the shoulder", SHOULDER, data_file("shoulder/ExperimentalData/Markers/FLX01.trc"), setup, 60),
+    ]
+    for name, file, trial, setup, target in cases:
+        model, peer = br.load_model(data_file(file)), tools.load(data_file(file))
+        tasks = read_ik_tasks(setup) if setup else ()
+        tool = opensim.InverseKinematicsTool(str(setup), False) if setup else None
+        their_tasks = tool and tool.get_IKTaskSet()
+
+        def ours(model=model, trial=trial, tasks=tasks) -> None:
+            fit = br.inverse_kinematics(model, br.read_markers(trial), tasks=tasks)
+            fit.motion.write(folder / "motion.mot")
+
+        def theirs(accuracy=1e-5, peer=peer, trial=trial, tasks=their_tasks) -> Path:
+            return tools.inverse_kinematics(peer, trial, folder, accuracy, tasks)
+
+        times = our_time(ours), best_time(theirs)
+        error = largest_difference(folder / "motion.mot", theirs(CONVERGED))
+        yield Race(f"IK of {name}", "OpenSim", *times, target, f"{error:.1g}° from it at 1e-9")
+
+
+def inverse_dynamics(folder: Path) -> Iterator[Race]:
+    cases = [
+        ("arm26", ARM, tutorial("arm26_InverseKinematics.mot"), 10),
+        ("the shoulder", SHOULDER, data_file(SHOULDER_MOTION), 30),
+    ]
+    for name, file, motion, target in cases:
+        model, peer = br.load_model(data_file(file)), tools.load(data_file(file))
+
+        def ours(model=model, motion=motion) -> None:
+            br.inverse_dynamics(model, br.read_table(motion)).torques.write(folder / "torques.sto")
+
+        theirs = best_time(tools.inverse_dynamics, lambda p=peer, m=motion: (p, m, folder))
+        mine = our_time(ours)
+        error = largest_difference(folder / "torques.sto", folder / "opensim_torques.sto", 0.1)
+        yield Race(f"ID of {name}", "OpenSim", mine, theirs, target, f"{error:.1g} N·m or N apart")
+
+
+def whole_job(folder: Path) -> Iterator[Race]:
+    command = "run", data_file(ARM), tutorial("arm26_elbow_flex.trc"), "-o", folder / "job"
+    seconds, memory = min(run_brachia(*command, "--no-report") for _ in range(4))
+    theirs, _ = run_python("-m", "benchmarks.opensim_job", folder)
+    work, peer = "`brachia run --no-report`, whole process", "IK, ID and CMC in OpenSim"
+    yield Race(work, peer, seconds, theirs, 15, f"{memory:.0f} MB at its peak")
+
+
+EVENTS = [
+    simulation,
+    batch,
+    two_cores,
+    tracking,
+    static_optimization,
+    inverse_kinematics,
+    inverse_dynamics,
+    whole_job,
+]
+
+
+def races(folder: Path, names: list[str]) -> Iterator[Race]:
+    for event in EVENTS:
+        if not names or event.__name__ in names:
+            with on_cores(2 if event is two_cores else 1):
+                yield from event(folder)
