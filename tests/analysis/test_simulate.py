@@ -11,7 +11,7 @@ from support.movements import degrees_of, wandering
 from support.tolerances import SIMULATION, WRAPPED_SIMULATION
 
 import brachia as br
-from brachia.analysis import simulate
+from brachia.analysis import playback
 from brachia.model.forces import CoordinateSpring
 from brachia.model.paths import ConditionalPathPoint
 
@@ -56,7 +56,7 @@ def test_the_shoulder_is_converged_at_the_default_accuracy():
 
 def test_pauses_do_not_change_the_result(arm, monkeypatch):
     whole = br.simulate(arm, wandering(arm, 0)).states
-    monkeypatch.setattr(simulate, "step_budget", lambda system: 1)
+    monkeypatch.setattr(playback, "step_budget", lambda system: 1)
     np.testing.assert_array_equal(br.simulate(arm, wandering(arm, 0)).states.values, whole.values)
 
 
@@ -130,3 +130,16 @@ def test_memory_does_not_grow_with_the_models_simulated(arm):
     early, late = held_after(10), held_after(50)
     tracemalloc.stop()
     assert late - early < 50_000
+
+
+def test_dense_excitations_are_followed_between_the_steps_too(arm):
+    time = np.linspace(0, 0.5, 1001)
+    values = np.random.default_rng(0).uniform(0, 0.3, (len(time), 6))
+    values[300, 5] = 1.0
+    noisy, start = br.Table(time, arm.control_names, values), br.initial_state(arm, [0.2, 1])
+    default, tight = (
+        br.simulate(arm, noisy, initial=start, accuracy=a).states for a in (1e-5, 1e-9)
+    )
+    np.testing.assert_array_equal(default.time, time)
+    assert np.abs(degrees_of(arm, default.values - tight.values)).max() < 0.01
+    np.testing.assert_allclose(default.values[:, 4:], tight.values[:, 4:], atol=2e-4)

@@ -8,7 +8,7 @@ from brachia.analysis.motion import DEFAULT_LOWPASS, smooth_motion
 from brachia.analysis.plotting import Plottable
 from brachia.analysis.readiness import require_dynamics
 from brachia.arrays import Floats
-from brachia.engine.packing.cache import per_model
+from brachia.engine.packing.cache import borrowed, per_model
 from brachia.engine.packing.system import new_workspace, pack_system
 from brachia.engine.surveys import find_torques
 from brachia.engine.system import System
@@ -47,10 +47,11 @@ def inverse_dynamics(
 def joint_torques(model: Model, times: Floats, motion: Floats) -> Floats:
     """[frame, coordinate], for a motion given as [frame, order, coordinate]."""
     system = _passive_tree(model)
-    work, torques = new_workspace(system), np.empty((len(times), len(model.coordinates)))
+    torques = np.empty((len(times), len(model.coordinates)))
     times = np.ascontiguousarray(times)
-    for rows in in_chunks("Inverse dynamics", len(times)):
-        find_torques(system, work, times[rows], motion[rows], torques[rows])
+    with borrowed(new_workspace, system) as work:
+        for rows in in_chunks("Inverse dynamics", len(times)):
+            find_torques(system, work, times[rows], motion[rows], torques[rows])
     if not np.isfinite(torques).all():
         frame, column = np.argwhere(~np.isfinite(torques))[0]
         raise AnalysisError(

@@ -1,6 +1,7 @@
 """When a simulation stops to write a row, and what its controls are between the rows."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -34,15 +35,21 @@ class Schedule(NamedTuple):
 
     def table(self, model: Model) -> Table:
         """With the reserves that are used. `scheduled` turns it back into the same schedule."""
-        rows, names = self.jumps(), np.array([*model.control_names, *reserve_names(model)])
-        times = np.insert(self.times, rows, self.times[rows] - JUMP)
-        values = np.insert(np.r_[self.first, self.last[-1:]], rows, self.last[rows - 1], axis=0)
-        kept = values.any(axis=0) | (np.arange(len(names)) < len(model.controlled))
-        return Table(times, tuple(names[kept].tolist()), values[:, kept], in_degrees=False)
+        times, values = self.times, np.concatenate([self.first, self.last[-1:]])
+        if len(rows := self.jumps()):
+            times = np.insert(times, rows, times[rows] - JUMP)
+            values = np.insert(values, rows, self.last[rows - 1], axis=0)
+        kept = values.any(axis=0)
+        kept[: len(model.controlled)] = True
+        names = tuple(compress((*model.control_names, *reserve_names(model)), kept))
+        return Table(times, names, values[:, kept], in_degrees=False)
 
 
 def scheduled(time: Floats, controls: Floats, times: Floats) -> Schedule:
     """The controls [row, control] of a table with this `time`, over the intervals of `times`."""
+
+    if np.array_equal(time, times):
+        return Schedule(times, controls[:-1], controls[1:])
 
     def at(moments: Floats) -> Floats:
         return np.column_stack([np.interp(moments, time, column) for column in controls.T])
@@ -86,11 +93,13 @@ def control_knots(start: float | None, end: float | None, interval: float) -> Fl
 
 def row_times(knots: Floats, events: Sequence[float]) -> Floats:
     """The knots, the `events` between them, and enough more for a row every 10 ms."""
-    extra = np.unique([event for event in events if knots[0] < event < knots[-1]])
-    is_new = knots.searchsorted(extra - _SAME_TIME) == knots.searchsorted(extra + _SAME_TIME)
-    times = np.union1d(knots, extra[is_new & (np.diff(extra, append=np.inf) > _SAME_TIME)])
+    times = knots
+    if events:
+        extra = np.unique([event for event in events if knots[0] < event < knots[-1]])
+        is_new = knots.searchsorted(extra - _SAME_TIME) == knots.searchsorted(extra + _SAME_TIME)
+        times = np.union1d(knots, extra[is_new & (np.diff(extra, append=np.inf) > _SAME_TIME)])
     parts = np.ceil(np.diff(times) / (LONGEST_INTERVAL + _TIME_MARGIN)).astype(int)
-    rows = np.r_[0, parts.cumsum()]
+    rows = np.concatenate([[0], parts.cumsum()])
     return np.asarray(np.interp(np.arange(rows[-1] + 1), rows, times))
 
 

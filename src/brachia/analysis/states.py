@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from brachia.analysis.motion import find_column, radians_per_unit
 from brachia.arrays import Floats
+from brachia.engine.packing.cache import borrowed
 from brachia.engine.packing.system import new_workspace, system_of
 from brachia.engine.queries import as_frames, default_pose
 from brachia.engine.states import settle
@@ -52,9 +53,9 @@ def initial_state(
     if ((active < 0) | (active > 1)).any():
         raise InputError("the activations must lie between 0 and 1")
     system = system_of(model)
-    work = new_workspace(system)
-    for chunk in in_chunks("Initial states", len(rows)):
-        settle(system, work, time, active[chunk], rows[chunk])
+    with borrowed(new_workspace, system) as work:
+        for chunk in in_chunks("Initial states", len(rows)):
+            settle(system, work, time, active[chunk], rows[chunk])
     if np.isnan(rows).any():
         raise AnalysisError(f"{model.name!r} cannot be assembled at that pose")
     return rows.reshape(*q.shape[:-1], -1)

@@ -53,7 +53,9 @@ def contract_muscles(
         hill = muscle.hill
         activation = work.controls[muscle.control] if hill.instant else base[index]
         if hill.elastic:
-            result = contract(hill, activation, load.length, base[fiber], step, rates[fiber])
+            result = contract(
+                hill, activation, load.length, base[fiber], step, rates[fiber], work.force_tolerance
+            )
             rates[fiber], load.tension = result.fiber_velocity, result.force
             load.stiffness, load.fiber_slope = result.stiffness, result.velocity_slope
         else:

@@ -15,6 +15,7 @@ _PERSISTENCE = 0.5
 
 _DIAGONAL = 1.0 - sqrt(0.5)  # of Alexander's (1977) L-stable method of order two
 _ACTIVATION_TOLERANCE = 1e-2
+_FORCE_TOLERANCE = 1e-6  # maximum forces
 
 
 class Outlook(NamedTuple):
@@ -55,7 +56,7 @@ def foresee_force(hill: Hill, now: Outlook, next_excitation: float) -> float:
         excitation += ramp.slope * duration
         if hill.elastic:
             length = _path_length(now, stage // 2 + (_DIAGONAL if first else 1.0))
-            result = contract(hill, activation, length, fiber, step, velocity)
+            result = contract(hill, activation, length, fiber, step, velocity, _FORCE_TOLERANCE)
             velocity, force = result.fiber_velocity, result.force
             fiber += velocity * (now.interval - step if first else step)
     if hill.elastic:

@@ -1,4 +1,4 @@
-"""Simulations over tables of controls."""
+"""Many simulations under held controls."""
 
 from typing import NamedTuple
 
@@ -30,8 +30,8 @@ def roll_out(
 ) -> Place:
     """Fill in each rollout's states[sample, row] from its first, for about `budget` steps.
 
-    With as many rows of controls as times, they are interpolated. With one fewer, each is held.
-    Start at row 0, and after a pause go on from the place returned.
+    Each row of controls is held until the next time. Start at row 0, and after a pause go on from
+    the place returned.
     """
     stepper.budget = budget
     while sample < len(states):
@@ -40,12 +40,10 @@ def roll_out(
                 return Place(LOOP_OPEN, sample, row, times[0])
             record(system, stepper, states[sample, 0])
             row = 1
-        lag = len(times) - len(controls[sample])
         while row < len(times):
-            first, last = controls[sample, row - 1], controls[sample, row - lag]
-            status = PAUSED
+            held, status = controls[sample, row - 1], PAUSED
             if stepper.budget > 0:
-                status = advance(system, stepper, times[row - 1], times[row], first, last)
+                status = advance(system, stepper, times[row - 1], times[row], held, held)
             if status != DONE:
                 return Place(status, sample, row, stepper.time)
             record(system, stepper, states[sample, row])

@@ -74,14 +74,19 @@ def begin(system: System, stepper: Stepper, time: float, row: Vector) -> bool:
     return closed
 
 
-@shared_kernel
+@kernel
 def record(system: System, stepper: Stepper, row: Vector) -> None:
     """Write the simulation's present state as a row."""
-    work, state, kin = stepper.work, stepper.state, stepper.work.kin
-    free, count = len(stepper.jerk), len(system.muscles)
+    write_state(system, stepper.work, stepper.time, stepper.state, row)
+
+
+@shared_kernel
+def write_state(system: System, work: Workspace, time: float, state: Vector, row: Vector) -> None:
+    """De Groote's tendon forces are right only for a state at the surveyed pose."""
+    kin, free, count = work.kin, len(work.drift), len(system.muscles)
     copy(state, kin.value[:free])
     copy(state[free:], kin.rate[:free])
-    kin.value[free] = stepper.time
+    kin.value[free] = time
     write_skeleton(system.skeleton, kin, row)
     move_paths(system, work)
     for index, muscle in enumerate(system.muscles):

@@ -7,9 +7,9 @@ which mostly ends after one pass.
 """
 
 from math import ceil, inf, sqrt
-from typing import NamedTuple
 
 from brachia.engine.dense import add_scaled, copy, fill, inner
+from brachia.engine.drive import Drive, activate_muscles, set_controls
 from brachia.engine.equations import (
     contract_muscles,
     form_newton_matrix,
@@ -25,7 +25,6 @@ from brachia.engine.loops import (
     project_rates,
     solve_closure,
 )
-from brachia.engine.muscles import Ramp, activation_after
 from brachia.engine.system import System, Workspace
 from brachia.engine.tableau import Tableau
 
@@ -38,17 +37,9 @@ MOST_SHORT_STEPS = 200_000
 """In one simulation. Past this it is stuck, and gives up."""
 
 _SHORTEST_STEP = 1e-7  # s; taken whatever its error, which is how a jump in force is crossed
+_LONGEST_STEP = 0.0101  # s; so that no brief push is stepped over
 _MOST_ITERATIONS = 8
 _NEWTON_TOLERANCE = 0.1  # of the step's
-
-
-class Drive(NamedTuple):
-    """Controls that run straight from `first` at `start` to `last` at `end`."""
-
-    start: float
-    end: float
-    first: Vector
-    last: Vector
 
 
 class Stepper(Struct):
@@ -61,9 +52,14 @@ class Stepper(Struct):
     base: Vector  # [state]; the explicit part of the stage being solved
     rates: Matrix  # [stage, state]; the first row belongs to `state`
     activations: Matrix  # [stage, muscle]; found apart, so their rates are left at zero
+    before: Matrix  # [(state, rates), state]; where the last step began
     jerk: Vector  # [free]; over the last step
     controls: Vector  # [control]; those that the first row of rates was found with
+    interval: Drive
+    """Room for the one interval that `advance` is given."""
     time: float = 0.0
+    knot: int = 0
+    """The last one that `time` has passed, in the present drive."""
     step: float = FIRST_STEP
     contraction: float = 1.0
     """The error left by a Newton pass, as a fraction of its correction, when last measured."""
@@ -127,14 +123,6 @@ def _correct(system: System, work: Workspace, step: float, change: Vector, rates
 
 
 @kernel
-def _set_controls(system: System, work: Workspace, drive: Drive, time: float) -> None:
-    share = (time - drive.start) / (drive.end - drive.start)
-    for i in range(len(drive.first)):
-        control = drive.first[i] + share * (drive.last[i] - drive.first[i])
-        work.controls[i] = min(max(control, system.min_control[i]), system.max_control[i])
-
-
-@kernel
 def _refresh(system: System, stepper: Stepper) -> bool:
     """Bring the first row of rates up to date with the controls, which may have jumped."""
     controls, changed = stepper.work.controls, 0
@@ -152,30 +140,6 @@ def _refresh(system: System, stepper: Stepper) -> bool:
 
 
 @kernel
-def _activate_muscles(system: System, stepper: Stepper, step: float, drive: Drive) -> None:
-    """Each muscle's activation at each stage."""
-    tableau, activations = stepper.tableau, stepper.activations
-    copy(stepper.state[2 * len(stepper.jerk) :], activations[0])
-    earlier, per_span = 0, 1.0 / (drive.end - drive.start)
-    for stage in tableau.in_time_order[1:]:
-        elapsed = stepper.time + step * tableau.nodes[earlier] - drive.start
-        duration = step * (tableau.nodes[stage] - tableau.nodes[earlier])
-        for index, muscle in enumerate(system.muscles):
-            i = muscle.control
-            slope = (drive.last[i] - drive.first[i]) * per_span
-            ramp = Ramp(
-                drive.first[i] + slope * elapsed,
-                slope,
-                system.min_control[i],
-                system.max_control[i],
-            )
-            activations[stage, index] = activation_after(
-                muscle.hill, activations[earlier, index], ramp, duration, stepper.tolerance
-            )
-        earlier = stage
-
-
-@kernel
 def _prepare_stage(stepper: Stepper, stage: int, step: float) -> None:
     """The stage's explicit part, and a guess at its rates."""
     tableau, rates, free = stepper.tableau, stepper.rates[stage], len(stepper.jerk)
@@ -184,9 +148,8 @@ def _prepare_stage(stepper: Stepper, stage: int, step: float) -> None:
     for earlier in range(stage):
         add_scaled(stepper.base, step * tableau.weights[stage, earlier], stepper.rates[earlier])
         add_scaled(rates, tableau.guess[stage, earlier], stepper.rates[earlier])
-    copy(
-        stepper.activations[stage], stepper.base[2 * free : 2 * free + len(stepper.activations[0])]
-    )
+    activations = stepper.activations[stage]
+    copy(activations, stepper.base[2 * free : 2 * free + len(activations)])
     if stage == 1:
         add_scaled(rates[free : 2 * free], step * tableau.nodes[1], stepper.jerk)
 
@@ -204,14 +167,20 @@ def _step_error(system: System, stepper: Stepper, step: float) -> float:
 
 
 @kernel
-def _try_step(system: System, stepper: Stepper, step: float, drive: Drive) -> float:
+def _try_step(system: System, stepper: Stepper, drive: Drive, end: float) -> float:
     """Solve every stage. Returns the error, which is infinite if one did not converge."""
-    tableau = stepper.tableau
+    tableau, step = stepper.tableau, end - stepper.time
+    time, knot, earlier = stepper.time, stepper.knot, stepper.state[2 * len(stepper.jerk) :]
+    for stage in tableau.in_time_order[1:]:
+        activations, until = stepper.activations[stage], end - step * (1.0 - tableau.nodes[stage])
+        copy(earlier, activations)
+        knot = activate_muscles(system, drive, knot, time, until, stepper.tolerance, activations)
+        time, earlier = until, activations
+
     stepper.contraction = max(stepper.contraction, 1e-4) ** 0.9  # so that it is measured anew
-    _activate_muscles(system, stepper, step, drive)
     for stage in range(1, len(stepper.rates)):
-        time = stepper.time + step * tableau.nodes[stage]
-        _set_controls(system, stepper.work, drive, time)
+        time = end - step * (1.0 - tableau.nodes[stage])
+        set_controls(system, drive, time, stepper.work.controls)
         _prepare_stage(stepper, stage, step)
         if not solve_stage(system, stepper, time, step * tableau.diagonal, stepper.rates[stage]):
             stepper.contraction = 1.0
@@ -225,7 +194,7 @@ def _next_step(allowed: float, tried: float, error: float) -> float:
     if error < 1.0 and tried < 0.25 * allowed:
         return allowed
     growth = min(0.9 * error ** (-1 / 3), 4.0) if error < 100.0 else 0.2
-    return float(max(growth * tried, _SHORTEST_STEP))
+    return float(min(max(growth * tried, _SHORTEST_STEP), _LONGEST_STEP))
 
 
 @kernel
@@ -236,6 +205,7 @@ def _accept(stepper: Stepper, step: float) -> None:
     for i in range(free):
         stepper.jerk[i] = (last[free + i] - first[free + i]) / step
     for i in range(len(state)):
+        stepper.before[0, i], stepper.before[1, i] = state[i], first[i]
         state[i] = stepper.base[i] + step * stepper.tableau.diagonal * last[i]
         first[i] = last[i]
     copy(work.controls, stepper.controls)
@@ -248,6 +218,34 @@ def _accept(stepper: Stepper, step: float) -> None:
 
 
 @shared_kernel
+def take_step(system: System, stepper: Stepper, drive: Drive) -> int:
+    """Move on by one step towards the drive's last knot, trying shorter ones until one will do."""
+    end = drive.times[len(drive.times) - 1]
+    if stepper.time <= drive.times[0]:
+        stepper.knot = 0
+        set_controls(system, drive, drive.times[0], stepper.work.controls)
+        if not _refresh(system, stepper):
+            return DIVERGED
+    while stepper.short_steps <= MOST_SHORT_STEPS:
+        stepper.budget -= 1
+        parts = ceil((end - stepper.time) / stepper.step)
+        time = end if parts == 1 else stepper.time + (end - stepper.time) / parts
+        step, shortest = time - stepper.time, stepper.step <= _SHORTEST_STEP
+        error = _try_step(system, stepper, drive, time)
+        stepper.step = _next_step(stepper.step, step, error)
+        stepper.short_steps += stepper.step < SHORT_STEP
+        if error <= 1.0 or (shortest and error < inf):
+            _accept(stepper, step)
+            stepper.time = time
+            while time < end and drive.times[stepper.knot + 1] <= time:
+                stepper.knot += 1
+            return DONE
+        if shortest:
+            return DIVERGED
+    return STALLED
+
+
+@shared_kernel
 def advance(
     system: System, stepper: Stepper, start: float, end: float, first: Vector, last: Vector
 ) -> int:
@@ -256,26 +254,15 @@ def advance(
     The vectors may leave out the reserves. After `PAUSED`, renew the budget and call again with the
     same arguments: the result does not depend on where the pauses fall.
     """
-    drive = Drive(start, end, first, last)
-    if stepper.time <= start:
-        _set_controls(system, stepper.work, drive, start)
-        if not _refresh(system, stepper):
-            return DIVERGED
-    while stepper.time < end:
+    drive = stepper.interval
+    drive.times[0], drive.times[1] = start, end
+    for i in range(len(stepper.controls)):
+        given = i < len(first)
+        drive.controls[0, i] = first[i] if given else 0.0
+        drive.controls[1, i] = last[i] if given else 0.0
+    status = DONE
+    while status == DONE and stepper.time < end:
         if stepper.budget <= 0 and stepper.time > start:
             return PAUSED
-        stepper.budget -= 1
-        parts = ceil((end - stepper.time) / stepper.step)
-        step = (end - stepper.time) / parts
-        error = _try_step(system, stepper, step, drive)
-        shortest = stepper.step <= _SHORTEST_STEP
-        if error <= 1.0 or (shortest and error < inf):
-            _accept(stepper, step)
-            stepper.time = end if parts == 1 else stepper.time + step
-        elif shortest:
-            return DIVERGED
-        stepper.step = _next_step(stepper.step, step, error)
-        stepper.short_steps += stepper.step < SHORT_STEP
-        if stepper.short_steps > MOST_SHORT_STEPS:
-            return STALLED
-    return DONE
+        status = take_step(system, stepper, drive)
+    return status

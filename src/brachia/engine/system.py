@@ -60,6 +60,8 @@ class Workspace(Struct):
     geometry: PathGeometry
     """Its gradients are folded into the free variables and time."""
     loads: Sequence[PathLoad]
+    force_tolerance: float
+    """Of each muscle's balance, in maximum forces."""
     controls: Vector  # [control]
     force: Vector  # [variable]
     drift: Vector  # [free]; how far the variables have moved since the pose was surveyed

@@ -36,6 +36,7 @@ def _tableau() -> Tableau:
         2193209047091 / 5459859503100,
     )
     nodes, guess = weights.sum(axis=1), np.zeros_like(weights)
+    nodes[-1] = 1.0  # exactly
     for stage in range(1, len(nodes)):  # by the line that best fits the stages before
         powers = np.vander(nodes[:stage] - nodes[stage], min(stage, 2), increasing=True)
         guess[stage, :stage] = np.linalg.pinv(powers)[0]

@@ -7,7 +7,6 @@ from brachia.engine.jit import inline_kernel, shared_kernel
 from brachia.engine.muscles.hill import SCHUTTE, Balance, Hill, clamp, speed_fraction, weigh
 from brachia.engine.muscles.search import MAX_ITERATIONS, Search, halley_step, narrow
 
-_TOLERANCE = 2e-8  # maximum forces
 _RATE_TOLERANCE = 1e-16  # with no step, so that the velocity too is right when the force is slight
 
 
@@ -29,10 +28,12 @@ def contract(
     base: float,
     step: float,
     velocity_guess: float,
+    tolerance: float,
 ) -> Contraction:
     """Balance fibre and tendon, where the fibre's length is ``base + step * velocity``.
 
     That is one implicit stage of an integrator. With no step, it is the rate at the length `base`.
+    The `tolerance` is in maximum forces.
     """
     activation = clamp(activation, hill.min_activation, hill.max_activation)
     speed = hill.max_speed * speed_fraction(hill, activation)
@@ -41,7 +42,7 @@ def contract(
     if step == 0.0:
         base = max(base, shortest)
     floor = (shortest - base) / travel if step > 0.0 else -inf if base > shortest else 0.0
-    tolerance = _TOLERANCE if step > 0.0 else _RATE_TOLERANCE
+    tolerance = tolerance if step > 0.0 else _RATE_TOLERANCE
     search = Search(velocity_guess / speed, -inf, inf, inf)
     for _ in range(MAX_ITERATIONS):
         pace = max(search.x, floor)

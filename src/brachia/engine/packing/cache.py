@@ -1,9 +1,10 @@
 """Keeps what has been packed from a model for as long as the model lives."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from brachia.model import Model
 
@@ -26,3 +27,22 @@ def per_model(pack: Callable[[Model], _Packed]) -> Callable[[Model], _Packed]:
         return packed[key]
 
     return cached
+
+
+_spares: weakref.WeakKeyDictionary[Any, dict[Any, list[Any]]] = weakref.WeakKeyDictionary()
+
+
+@contextmanager
+def borrowed(make: Callable[..., _Packed], owner: object, *settings: object) -> Iterator[_Packed]:
+    """Lend ``make(owner, *settings)``, and keep it for the next caller while `owner` lives.
+
+    For workspaces, which take longer to make than a short analysis takes to run. The borrower must
+    not depend on what the last one left in it.
+    """
+    spares = _spares.setdefault(owner, {}).setdefault((make, settings), [])
+    try:
+        lent = spares.pop()
+    except IndexError:
+        lent = make(owner, *settings)
+    yield lent
+    spares.append(lent)

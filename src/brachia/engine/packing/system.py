@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from brachia.engine.drive import Drive
 from brachia.engine.dynamics import Dynamics, LinkLoad
 from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.forces import pack_cord, pack_forces
@@ -72,7 +73,7 @@ def _pack_muscles(model: Model) -> list[Muscle]:
     ]
 
 
-def new_workspace(system: System) -> Workspace:
+def new_workspace(system: System, accuracy: float = DEFAULT_ACCURACY) -> Workspace:
     skeleton = system.skeleton
     kin = new_kinematics(skeleton)
     joint_variables = 1 + max(len(skeleton.free), *(link.drive.variable for link in skeleton.links))
@@ -86,6 +87,7 @@ def new_workspace(system: System) -> Workspace:
         geometry=new_path_geometry(skeleton, system.paths),
         loads=[PathLoad()] * (len(system.muscles) + len(system.cords)),
         controls=np.zeros_like(system.min_control),
+        force_tolerance=accuracy,
         force=np.zeros_like(kin.value),
         drift=np.zeros(len(skeleton.free)),
     )
@@ -94,13 +96,17 @@ def new_workspace(system: System) -> Workspace:
 def new_stepper(system: System, accuracy: float = DEFAULT_ACCURACY) -> Stepper:
     size = len(system.error_weight)
     return Stepper(
-        work=new_workspace(system),
+        work=new_workspace(system, accuracy),
         tableau=TABLEAU,
         tolerance=accuracy,
         state=np.zeros(size),
         base=np.zeros(size),
         rates=np.zeros((len(TABLEAU.nodes), size)),
         activations=np.zeros((len(TABLEAU.nodes), len(system.muscles))),
+        interval=Drive(
+            np.zeros(2), np.zeros((2, len(system.min_control))), np.zeros((2, len(system.muscles)))
+        ),
+        before=np.zeros((2, size)),
         jerk=np.zeros(len(system.skeleton.free)),
         controls=np.zeros_like(system.min_control),
     )

@@ -1,0 +1,62 @@
+"""Controls over time, and the activations that follow from them."""
+
+from typing import NamedTuple
+
+from brachia.engine.dense import copy
+from brachia.engine.jit import Matrix, Vector, kernel, shared_kernel
+from brachia.engine.muscles import Ramp, activation_after
+from brachia.engine.system import System
+
+
+class Drive(NamedTuple):
+    """Controls that run straight from knot to knot. A step may pass any knot but the last.
+
+    Controls that make force at once, unlike excitations, must have no corner at the inner knots.
+    """
+
+    times: Vector  # [knot]
+    controls: Matrix  # [knot, control]
+    activations: Matrix  # [knot, muscle]; written as each knot is passed
+
+
+@kernel
+def set_controls(system: System, drive: Drive, time: float, controls: Vector) -> None:
+    last = len(drive.times) - 1
+    share = (time - drive.times[0]) / (drive.times[last] - drive.times[0])
+    for i in range(len(controls)):
+        control = drive.controls[0, i] + share * (drive.controls[last, i] - drive.controls[0, i])
+        controls[i] = min(max(control, system.min_control[i]), system.max_control[i])
+
+
+@shared_kernel
+def activate_muscles(
+    system: System,
+    drive: Drive,
+    knot: int,
+    time: float,
+    until: float,
+    tolerance: float,
+    activations: Vector,
+) -> int:
+    """Carry the activations on from `time`, which follows `knot`. Returns the knot then passed."""
+    times = drive.times
+    while time < until and knot + 1 < len(times):
+        first, last, end = (
+            drive.controls[knot],
+            drive.controls[knot + 1],
+            min(until, times[knot + 1]),
+        )
+        elapsed, per_span = time - times[knot], 1.0 / (times[knot + 1] - times[knot])
+        for index, muscle in enumerate(system.muscles):
+            i = muscle.control
+            slope = (last[i] - first[i]) * per_span
+            least, most = system.min_control[i], system.max_control[i]
+            ramp = Ramp(first[i] + slope * elapsed, slope, least, most)
+            activations[index] = activation_after(
+                muscle.hill, activations[index], ramp, end - time, tolerance
+            )
+        time = end
+        if end == times[knot + 1]:
+            knot += 1
+            copy(activations, drive.activations[knot])
+    return knot
