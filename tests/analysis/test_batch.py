@@ -18,7 +18,7 @@ def test_a_rollout_is_a_simulation_under_held_controls(arm, batch):
     expected = br.simulate(arm, steps, initial=x0[3], accuracy=1e-8).states.values
     rollouts = br.simulate_batch(arm, u, x0, dt=0.01, accuracy=1e-8)
     assert rollouts.shape == (40, 21, 16)
-    np.testing.assert_allclose(rollouts[3, 1:], expected[1::2], atol=1e-5)
+    np.testing.assert_allclose(rollouts[3], expected, atol=1e-5)
 
 
 def test_a_rollout_depends_on_neither_threads_nor_neighbours(arm, batch):

@@ -64,7 +64,7 @@ def check_contraction(rig, activation, relative_length, strain):
     length = max(relative_length * hill.optimal_length, 1.001 * hill.min_fiber_length)
     path = rig.path_length(length, strain)
     rig.pose(path, states=(activation, muscles.state_from_fiber_length(hill, length, path)))
-    ours = muscles.contract(hill, activation, path, length, 0.0, 0.0)
+    ours = muscles.contract(hill, activation, path, length, 0.0, 0.0, 2e-8)
     tolerance, velocity = force_tolerance(rig.muscle), rig.fiber_velocity()
     assert ours.force == pytest.approx(max(rig.theirs.getActuation(rig.state), 0.0), abs=tolerance)
     # Where force hardly changes with velocity, the velocities can agree only through their forces.
@@ -85,7 +85,7 @@ def test_thelen_matches_to_rounding(name, tmp_path):
         length = relative * rig.hill.optimal_length
         path = rig.path_length(length, strain)
         rig.pose(path, states=(activation, length))
-        ours = muscles.contract(rig.hill, activation, path, length, 0.0, 0.0)
+        ours = muscles.contract(rig.hill, activation, path, length, 0.0, 0.0, 2e-8)
         theirs = rig.fiber_velocity(), rig.theirs.getActuation(rig.state)
         assert ours[1:3] == pytest.approx(theirs, rel=tolerances.THELEN_MUSCLE)
 
@@ -132,7 +132,7 @@ def test_least_fibre_length(name, tmp_path):
     for strain in (-0.01, 0.0005, 0.01):
         path = rig.path_length(length, strain)
         rig.pose(path, states=(0.5, length))
-        ours = muscles.contract(rig.hill, 0.5, path, length, 0.0, 0.0)
+        ours = muscles.contract(rig.hill, 0.5, path, length, 0.0, 0.0, 2e-8)
         assert ours[1:3] == pytest.approx((rig.rate(1), theirs.getActuation(rig.state)), rel=1e-4)
 
 

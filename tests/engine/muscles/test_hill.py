@@ -39,18 +39,18 @@ def fiber_force(hill, activation, length, velocity):
 def test_fibre_and_tendon_balance_from_any_guess(hill, activation, relative, strain, step, guess):
     base = relative * hill.optimal_length
     path = taut_path(hill, base, strain)
-    length, velocity, force, *_ = muscles.contract(hill, activation, path, base, step, guess)
+    length, velocity, force, *_ = muscles.contract(hill, activation, path, base, step, guess, 2e-8)
     tolerance = 1e-7 * hill.max_force
     assert length == pytest.approx(base + step * velocity, abs=1e-15)
     assert force == pytest.approx(fiber_force(hill, activation, length, velocity), abs=tolerance)
-    at_that_length = muscles.contract(hill, activation, path, length, 0.0, 0.0)
+    at_that_length = muscles.contract(hill, activation, path, length, 0.0, 0.0, 2e-8)
     assert force == pytest.approx(at_that_length.force, abs=tolerance)
 
 
 def test_a_flat_spot_in_the_balance_is_not_taken_for_its_root():
     hill, base, step = HILLS["de groote"], 0.1389, 4.043e-3
     velocities = [
-        muscles.contract(hill, 0.05259, 0.3408, base, step, guess).fiber_velocity
+        muscles.contract(hill, 0.05259, 0.3408, base, step, guess, 2e-8).fiber_velocity
         for guess in np.linspace(0.3, 3.0, 5000)
     ]
     assert np.ptp(velocities) < 1e-6
@@ -62,7 +62,8 @@ def test_slopes_with_path_length(hill, step):
     base, nudge = 0.9 * hill.optimal_length, 1e-6
     path = taut_path(hill, base, 0.01)
     short, middle, long = (
-        muscles.contract(hill, 0.4, path + change, base, step, 0.0) for change in (-nudge, 0, nudge)
+        muscles.contract(hill, 0.4, path + change, base, step, 0.0, 2e-8)
+        for change in (-nudge, 0, nudge)
     )
     assert middle.stiffness == pytest.approx((long.force - short.force) / (2 * nudge), rel=0.02)
     by_difference = (long.fiber_velocity - short.fiber_velocity) / (2 * nudge)
@@ -77,7 +78,7 @@ def test_slopes_with_path_length(hill, step):
 @example(0.0, 10.0, 1.0, 0.0, -1e6)
 @example(1.0, 0.05, 0.001, 1e-2, -10.0)
 def test_never_pushes_and_stays_finite(hill, activation, path, base, step, speed):
-    result = muscles.contract(hill, activation, path, base, step, speed)
+    result = muscles.contract(hill, activation, path, base, step, speed, 2e-8)
     rigid = muscles.rigid_force(hill, activation, path, speed)
     gains = muscles.static_gains(hill, path, speed, abs(speed))
     strength = muscles.optimization_gain(hill, path, speed)
@@ -91,7 +92,7 @@ def test_never_pushes_and_stays_finite(hill, activation, path, base, step, speed
 
 @every_kind
 def test_not_a_number_is_passed_on(hill):
-    assert np.isnan(muscles.contract(hill, 0.5, np.nan, 0.1, 1e-3, 0.0).force)
+    assert np.isnan(muscles.contract(hill, 0.5, np.nan, 0.1, 1e-3, 0.0, 2e-8).force)
     assert np.isnan(muscles.rigid_force(hill, 0.5, np.nan, 0.0)[0])
 
 
@@ -99,7 +100,7 @@ def test_not_a_number_is_passed_on(hill):
 def test_a_slack_fibre_shortens_to_its_least_length_and_stops(hill):
     length, velocity = hill.optimal_length, 0.0
     for _ in range(300):
-        length, velocity, force, *_ = muscles.contract(hill, 1.0, 0.1, length, 0.01, velocity)
+        length, velocity, force, *_ = muscles.contract(hill, 1.0, 0.1, length, 0.01, velocity, 2e-8)
         assert force == 0.0
     assert velocity == pytest.approx(0.0, abs=1e-3)
     assert hill.min_fiber_length <= length < 0.45 * hill.optimal_length
@@ -110,7 +111,7 @@ def test_a_slack_fibre_shortens_to_its_least_length_and_stops(hill):
 def test_equilibrium_is_at_rest_and_static_gains_describe_it(hill, activation, relative):
     path = taut_path(hill, relative * hill.optimal_length, 0.0)
     length = muscles.equilibrium_length(hill, activation, path, 0.0)
-    rest = muscles.contract(hill, activation, path, length, 0.0, 0.0)
+    rest = muscles.contract(hill, activation, path, length, 0.0, 0.0, 2e-8)
     assert rest.fiber_velocity == pytest.approx(0.0, abs=1e-8)
     gains = muscles.static_gains(hill, path, 0.0, rest.force)
     assert activation * gains.active + gains.passive == pytest.approx(rest.force, rel=1e-6)
