@@ -88,7 +88,7 @@ def moving_arm(
 
 
 def _frames(time: Floats, most: int, around: float) -> Ints:
-    """At most `most` rows: more widely spaced as the trial grows, and then only part of it."""
+    """About `most` rows or fewer: more widely spaced as the trial grows, and then only part of it."""
     per_second = (len(time) - 1) / (time[-1] - time[0])
     densest, sparsest = (max(round(per_second / rate), 1) for rate in _FRAME_RATES)
     stride = min(max(-(-len(time) // most), densest), sparsest)
@@ -155,10 +155,19 @@ def _packed(points: Floats, up: str, first_muscle: int) -> Spec:
 
 
 def _view(points: Floats, yaw: float) -> Spec:
-    """Of the sphere that holds the points, from `yaw` radians about the vertical."""
-    centre = (np.nanmin(points, axis=(0, 1)) + np.nanmax(points, axis=(0, 1))) / 2
+    """Of the sphere that holds the points, from `yaw` radians about the vertical.
+
+    What lies in a level plane is seen from above.
+    """
+    low, high = np.nanmin(points, axis=(0, 1)), np.nanmax(points, axis=(0, 1))
+    centre, is_level = (low + high) / 2, (high - low)[1] < 0.2 * (high - low).max()
     radius = max(float(np.nanmax(np.linalg.norm(points - centre, axis=-1))), 1.0)
-    return {"centre": centre, "radius": radius, "yaw": float(yaw)}
+    return {
+        "centre": centre,
+        "radius": radius,
+        "yaw": float(yaw),
+        "pitch": 1.1 if is_level else 0.2,
+    }
 
 
 def _encoded(values: np.ndarray) -> str:

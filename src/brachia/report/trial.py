@@ -70,8 +70,8 @@ def trial_page(
     ]
     if states.time[-1] - states.time[0] > _LONG:
         why = f"The {_CLOSE_UP:g} s in which the muscles work hardest."
-        closer = [why, *joints(start, end), *muscles(start, end)]
-        sections.insert(3, Section(f"A closer look: {start:.1f} to {end:.1f} s", closer))
+        closer = [*joints(start, end), *muscles(start, end)]
+        sections.insert(3, Section(f"A closer look: {start:.1f} to {end:.1f} s", [why, *closer]))
     lead = (
         f"{len(fit.motion):,} frames of {len(fit.markers.names)} markers, from "
         f"{fit.motion.time[0]:g} to {fit.motion.time[-1]:g} s, on the model {model.name} "
@@ -83,9 +83,8 @@ def trial_page(
 def excitation_figures(model: Model, excitations: Table, activations: Table) -> list[Figure]:
     tables = {"Excitation": excitations.select(model.muscle_names), "Activation": activations}
     subject = "The least-effort excitations that reproduce the movement"
-    return muscle_figures(tables, "Excitation (0–1)", subject) + actuator_figures(
-        model, excitations
-    )
+    figures = muscle_figures(tables, "Excitation (0–1)", subject)
+    return figures + actuator_figures(model, excitations)
 
 
 def force_figures(tracking: Tracking) -> list[Figure]:

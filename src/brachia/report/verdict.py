@@ -84,7 +84,7 @@ def reserve_checks(result: Shortfall) -> list[Check]:
         name = max(reserves, key=lambda name: reserves[name].rms / reserves[name].limit)
         worst, unit = reserves[name], units[name]
         found = f"{worst.rms:.3f} {unit} RMS at worst, at {name}; peak {worst.peak:.3f} {unit}"
-        limit = f"{RESERVE_LIMIT:g} {unit} RMS, or {RESERVE_LIMIT_SHARE:.0%} of peak torque"
+        limit = f"{RESERVE_LIMIT:g} {unit} RMS, or {RESERVE_LIMIT_SHARE:.0%} of peak torque if more"
         advice = (
             "The muscles could not supply the torque. Check the subject's mass, the loads and the "
             "filter (--lowpass), or strengthen the muscles at that joint (--strength)."

@@ -12,7 +12,7 @@
   const MISSING = -32768;
   const INK = "#22262b";
   const TRAIL_SECONDS = 10;
-  const camera = { yaw: 0, pitch: 0.2, zoom: 1, pointer: null };
+  const camera = { yaw: 0, pitch: 0, zoom: 1, pointer: null };
   let animation = null;
 
   const indices = ([first, stop]) => Array.from({ length: stop - first }, (_, k) => first + k);
@@ -26,17 +26,18 @@
   }
 
   // How one of the scene's views, which share the canvas side by side, maps points to pixels.
-  function projection({ centre, radius, yaw }, place) {
+  function projection({ centre, radius, yaw, pitch }, place) {
     const [width, height] = [canvas.clientWidth / scene.views.length, canvas.clientHeight];
     const scale = (camera.zoom * 0.48 * Math.min(width, height)) / radius;
     const [sine, cosine] = [Math.sin(yaw + camera.yaw), Math.cos(yaw + camera.yaw)];
+    const tilt = pitch + camera.pitch;
     // To rightward, downward and towards the viewer.
     const turned = ([x, y, z]) => {
       const forward = x * sine + z * cosine;
       return [
         x * cosine - z * sine,
-        forward * Math.sin(camera.pitch) - y * Math.cos(camera.pitch),
-        forward * Math.cos(camera.pitch) + y * Math.sin(camera.pitch),
+        forward * Math.sin(tilt) - y * Math.cos(tilt),
+        forward * Math.cos(tilt) + y * Math.sin(tilt),
       ];
     };
     const pixel = (frame, point) => {
@@ -187,7 +188,7 @@
     camera.pointer = [event.offsetX, event.offsetY];
     if (event.buttons) {
       camera.yaw -= event.movementX / 120;
-      camera.pitch = Math.min(Math.max(camera.pitch + event.movementY / 120, -Math.PI / 2), Math.PI / 2);
+      camera.pitch += event.movementY / 120;
       camera.pointer = null;
     }
     draw();
