@@ -88,7 +88,7 @@ def moving_arm(
 
 
 def _frames(time: Floats, most: int, around: float) -> Ints:
-    """About `most` rows or fewer: more widely spaced as the trial grows, and then only part of it."""
+    """Up to about `most` rows: sparser as the trial grows, and then of only a part of it."""
     per_second = (len(time) - 1) / (time[-1] - time[0])
     densest, sparsest = (max(round(per_second / rate), 1) for rate in _FRAME_RATES)
     stride = min(max(-(-len(time) // most), densest), sparsest)
