@@ -9,10 +9,6 @@ from brachia.engine.muscles import Hill, Ramp, activation_after, contract, rigid
 LOOKAHEAD = 2
 """How many control intervals ahead a force is aimed at."""
 
-# How much of its last change an excitation is taken to repeat in each later interval. With none,
-# the muscle runs ahead of a rising load; with all of it, the excitation rings.
-_PERSISTENCE = 0.5
-
 _DIAGONAL = 1.0 - sqrt(0.5)  # of Alexander's (1977) L-stable method of order two
 _ACTIVATION_TOLERANCE = 1e-2
 _FORCE_TOLERANCE = 1e-6  # maximum forces
@@ -44,16 +40,16 @@ def _path_length(now: Outlook, elapsed: float) -> float:
 
 @shared_kernel
 def foresee_force(hill: Hill, now: Outlook, next_excitation: float) -> float:
-    """The force at the horizon, if the excitation runs to `next_excitation` in one interval."""
+    """The force at the horizon, if the excitation runs straight on through `next_excitation`."""
     step, slope = _DIAGONAL * now.interval, (next_excitation - now.excitation) / now.interval
     excitation, activation, fiber = now.excitation, now.activation, now.fiber_length
     velocity, force = now.fiber_velocity, 0.0
     for stage in range(2 * LOOKAHEAD):
         first = stage % 2 == 0
         duration = step if first else now.interval - step
-        ramp = Ramp(excitation, slope * (1.0 if stage < 2 else _PERSISTENCE), now.least, now.most)
+        ramp = Ramp(excitation, slope, now.least, now.most)
         activation = activation_after(hill, activation, ramp, duration, _ACTIVATION_TOLERANCE)
-        excitation += ramp.slope * duration
+        excitation += slope * duration
         if hill.elastic:
             length = _path_length(now, stage // 2 + (_DIAGONAL if first else 1.0))
             result = contract(hill, activation, length, fiber, step, velocity, _FORCE_TOLERANCE)

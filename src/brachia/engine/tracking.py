@@ -20,7 +20,7 @@ from brachia.engine.stepper import DONE, LOOP_OPEN, PAUSED, UNSHARED, Stepper, a
 from brachia.engine.surveys import enter_frame
 from brachia.engine.system import NO_STATE, System, Workspace
 
-_CORRECTION_RATE = 20.0  # 1/s; errors die away critically damped at this rate
+_CORRECTION_RATE = 30.0  # 1/s; errors die away critically damped at this rate
 
 
 class Reach(Struct):
