@@ -39,3 +39,12 @@ from .workflow.study import run_study as run_study
 from .analysis.measures import measure_reach as measure_reach
 from .signals.emg import emg_envelopes as emg_envelopes
 from .workflow.setups import run_setup as run_setup
+from .learning import plans as plans
+from .learning.cerebellum.cmac import Cmac as Cmac
+from .learning.cerebellum.cmac import load_cmac as load_cmac
+from .learning.cerebellum.controller import Cerebellum as Cerebellum
+from .learning.cerebellum.controller import load_cerebellum as load_cerebellum
+from .learning.cerebellum.experiment import learn as learn
+from .learning.cerebellum.plant import Noise as Noise
+from .learning.cerebellum.protocol import Block as Block
+from .learning.cerebellum.protocol import curl_field as curl_field

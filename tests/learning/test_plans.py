@@ -67,5 +67,5 @@ def test_impossible_reaches_are_refused(start, goal, duration, message):
 
 
 def test_degrees_given_for_radians_are_refused():
-    with pytest.raises(br.InputError, match=r"r_shoulder_elev reaches from .* not 15 \(radians"):
+    with pytest.raises(br.InputError, match=r"r_shoulder_elev reaches from -90 to 180°, .* 859.4°"):
         joint_reach(ARM, (15, 40), (0, 1), 1)

@@ -19,6 +19,8 @@ COMMANDS = [
     ("so", "stages:so", "Static optimization: activations, frame by frame."),
     ("track", "stages:track", "The excitations that follow a motion."),
     ("simulate", "stages:simulate", "The motion that excitations produce."),
+    ("learn", "cerebellum:learn", "Train a cerebellar controller, as in a motor-learning study."),
+    ("reproduce", "papers:app", "Repeat the experiments of a paper."),
 ]
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from math import asin, atan2
 
 from brachia.engine.jit import Struct, Vector, kernel, shared_kernel
-from brachia.engine.kinematics import pose_of, transmit
-from brachia.engine.skeleton import Kinematics, Mount, Scalar, Skeleton
+from brachia.engine.kinematics import pose_of, position_of, transmit
+from brachia.engine.skeleton import Kinematics, Mount, Scalar, Skeleton, Station
 from brachia.engine.spatial import Spatial, force_at, velocity_at
 from brachia.engine.speeds import angle_rates, equivalent_moment, push_coordinate, speed_of
 from brachia.engine.variables import value_of
-from brachia.engine.vectors import ZERO, Vec3, apply, apply_transposed, to_inner, to_outer
+from brachia.engine.vectors import ZERO, Mat3, Vec3, apply, apply_transposed, to_inner, to_outer
 
 NO_CONTROL = -1
 
@@ -58,6 +58,13 @@ class Bushing(Struct):
     damping: Spatial
 
 
+class Field(Struct):
+    """A force on a point that is a linear function of its velocity."""
+
+    station: Station
+    viscosity: Mat3
+
+
 class Cord(Struct):
     """A spring or ideal actuator along a path."""
 
@@ -73,6 +80,7 @@ class Forces(Struct):
     springs: Sequence[Spring]
     loads: Sequence[Load]
     bushings: Sequence[Bushing]
+    fields: Sequence[Field]
 
 
 @kernel
@@ -121,6 +129,10 @@ def add_forces(
     for bushing in forces.bushings:
         wrench = _bushing_wrench(kin, bushing)
         transmit(skeleton, kin, wrench, bushing.second.link, bushing.first.link, force)
+    for field in forces.fields:
+        link, point = field.station.link, position_of(kin, field.station)
+        push = apply(field.viscosity, velocity_at(kin.links[link].twist, point))
+        transmit(skeleton, kin, force_at(point, push), link, 0, force)
 
 
 @kernel

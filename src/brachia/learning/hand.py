@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from brachia.arrays import Floats
 from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.skeleton import SkeletonBuilder, new_closure, new_kinematics
+from brachia.engine.poses import Stations, locate_stations
 from brachia.engine.queries import as_frames, default_pose, point_positions
 from brachia.errors import InputError
 from brachia.learning.pointing import Arm, Pointing, point_at
@@ -22,6 +23,7 @@ from brachia.model.skeleton import descent
 
 _SURVEYED_POSES = 4000
 _RESTARTS = 12
+_READY_BEND = 0.65  # of the range
 
 
 class ReachableRange(NamedTuple):
@@ -34,19 +36,29 @@ class ReachableRange(NamedTuple):
 
 def hand_position(model: Model, q: ArrayLike) -> Floats:
     """[..., 3], for poses [..., coordinate]."""
-    point = hand(model)
-    return point_positions(model, [(point.frame, point.location)], q)[..., 0, :]
+    arm, (times, poses) = _arm(model), as_frames(model, q, 0.0)
+    places = np.empty((len(poses), 1, 3))
+    kin, stations = new_kinematics(arm.skeleton), Stations(points=[arm.hand])
+    locate_stations(arm.skeleton, kin, stations, times, poses, places)
+    return places.reshape(*np.shape(q)[:-1], 3)
+
+
+def ready_pose(model: Model) -> Floats:
+    """The default pose, but with joints well bent that it leaves at an end, as it may an elbow."""
+    q, (low, high) = default_pose(model), np.array([c.range for c in model.coordinates]).T
+    bend = _READY_BEND * np.minimum(high - low, np.pi)
+    return np.select([q - low < 0.1 * bend, high - q < 0.1 * bend], [low + bend, high - bend], q)
 
 
 def hand_pose(model: Model, places: ArrayLike, near: ArrayLike | None = None) -> Floats:
     """Poses [..., coordinate] within the joints' ranges that put the hand at `places`.
 
-    Where there are many, each is found by small steps from `near`, or from the default pose.
+    Where there are many, each is found by small steps from `near`, or from the `ready_pose`.
     """
     places = _checked(places)
     targets = places.reshape(-1, places.shape[-1])
     q = np.empty((len(targets), len(model.coordinates)))
-    q[:] = as_frames(model, default_pose(model) if near is None else near, 0.0)[1]
+    q[:] = as_frames(model, ready_pose(model) if near is None else near, 0.0)[1]
     arm, work, row = _arm(model), _pointing(model, targets.shape[1]), 0
     while (row := row + point_at(arm, work, targets[row:], q[row:], False)) < len(q):
         for start in _spread_poses(model)[:_RESTARTS].copy():

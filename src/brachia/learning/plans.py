@@ -1,6 +1,9 @@
-"""Movements for an arm to make: reaches of least jerk, and recorded motions."""
+"""Movements for an arm to make: reaches of least jerk or torque change, and recorded motions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,14 +11,18 @@ from numpy.typing import ArrayLike
 from brachia.analysis.motion import DEFAULT_LOWPASS, constrained_motion, smooth_motion
 from brachia.arrays import Floats
 from brachia.engine.queries import assembled
-from brachia.errors import InputError
-from brachia.learning.hand import hand_pose, poses_along
+from brachia.errors import InputError, unknown_name
+from brachia.learning.hand import hand_pose, hand_position, poses_along, ready_pose
+from brachia.learning.torque_change import least_torque_change, resting_motion
 from brachia.model import Model
 from brachia.signals.table import Table
 
 PERIOD = 0.0025  # s, between a plan's rows
-HOLD = 0.3  # s, at rest after a reach
+DURATION, HOLD = 0.6, 0.3  # s; of a usual reach, and of the rest after it
 SHORTEST_REACH, LONGEST_PLAN = 0.05, 600.0  # s
+MOST_TARGETS = 1000
+
+Cost = Literal["jerk", "torque-change"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +31,17 @@ class Plan:
 
     motion: Floats
     """[time, order, coordinate]: each coordinate's value, rate and acceleration."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "motion", np.ascontiguousarray(self.motion, float))
+        if self.motion.ndim != 3 or self.motion.shape[1] != 3 or not np.isfinite(self.motion).all():
+            raise InputError("a plan's motion must be finite, with shape (time, 3, coordinate)")
+        _check_length(self.duration)
+
+    @property
+    def duration(self) -> float:
+        """With its hold, in seconds."""
+        return (len(self.motion) - 1) * PERIOD
 
     @property
     def times(self) -> Floats:
@@ -35,7 +53,7 @@ class Plan:
         return self.motion[:, 0]
 
     def __repr__(self) -> str:
-        return f"<Plan: {self.q.shape[1]} coordinates for {self.times[-1]:g} s>"
+        return f"<Plan: {self.q.shape[1]} coordinates for {self.duration:g} s>"
 
 
 def minimum_jerk(times: Floats, duration: float) -> Floats:
@@ -45,35 +63,75 @@ def minimum_jerk(times: Floats, duration: float) -> Floats:
 
 
 def reach(
-    model: Model, start: ArrayLike, goal: ArrayLike, duration: float, *, hold: float = HOLD
+    model: Model,
+    start: ArrayLike,
+    goal: ArrayLike,
+    duration: float = DURATION,
+    *,
+    hold: float = HOLD,
+    least: Cost = "jerk",
 ) -> Plan:
-    """The hand goes straight from `start` to `goal` with least jerk, and rests for `hold` seconds.
+    """The hand goes from `start` to `goal`, and rests there for `hold` seconds.
 
-    Both are (x, y, z) in metres, or (x, y) to leave z free.
+    Both are (x, y, z) in metres, or (x, y) to leave z free. With the `least` "jerk" its path is
+    straight. With the least "torque-change" it is gently curved.
     """
     start, goal = _ends(start, goal, "the start and the goal")
-    share = _progress(duration, hold)
-    moving = share[: np.searchsorted(share, 1.0) + 1, None]
-    q = poses_along(model, start + moving * (goal - start), hand_pose(model, start))
-    return plan_through(q[np.minimum(np.arange(len(share)), len(q) - 1)])
+    path = start + _progress(duration, hold) * (goal - start)
+    return _planned(
+        model, poses_along(model, path, hand_pose(model, start)), duration + hold, least
+    )
 
 
 def joint_reach(
-    model: Model, start: ArrayLike, goal: ArrayLike, duration: float, *, hold: float = HOLD
+    model: Model,
+    start: ArrayLike,
+    goal: ArrayLike,
+    duration: float = DURATION,
+    *,
+    hold: float = HOLD,
+    least: Cost = "jerk",
 ) -> Plan:
-    """The joints go from pose `start` to pose `goal` (rad) together, each with least jerk."""
+    """As `reach`, from pose `start` to pose `goal` (rad). Here the jerk is that of the joints."""
     start, goal = _ends(start, goal, "the two poses")
-    for pose in assembled(model, [start, goal]):
-        for coordinate, value in zip(model.coordinates, pose, strict=True):
-            low, high = coordinate.range
-            if not (coordinate.locked or low - 1e-6 <= value <= high + 1e-6):
-                raise InputError(
-                    f"{coordinate.name} reaches from {low:.3g} to {high:.3g}, not {value:.3g} "
-                    f"({'radians' if coordinate.is_angle else 'metres'})"
-                )
-    return plan_through(
-        assembled(model, start + _progress(duration, hold)[:, None] * (goal - start))
-    )
+    q = assembled(model, start + _progress(duration, hold) * (goal - start))
+    _check_ranges(model, q[[0, -1]], "this reach")
+    return _planned(model, q, duration + hold, least)
+
+
+def center_out(
+    model: Model,
+    center: ArrayLike | None = None,
+    radius: float = 0.1,
+    targets: int = 8,
+    duration: float = DURATION,
+    *,
+    hold: float = HOLD,
+    least: Cost = "jerk",
+) -> list[Plan]:
+    """Reaches from `center` to targets on a circle in the x-y plane, counter-clockwise from +x.
+
+    The centre is by default where the hand is in the model's default pose, with the elbow bent.
+    """
+    if not (1 <= targets <= MOST_TARGETS and radius > 0):
+        raise InputError(f"give from 1 to {MOST_TARGETS:,} targets, and a radius above 0")
+    start = hand_position(model, ready_pose(model))[:2] if center is None else np.ravel(center)
+    turns = np.arange(targets) * 2 * np.pi / targets
+    steps = radius * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])[:, : len(start)]
+    return [reach(model, start, start + step, duration, hold=hold, least=least) for step in steps]
+
+
+def reaches_among(model: Model, plans: Sequence[Plan], count: int, seed: int = 0) -> list[Plan]:
+    """New reaches of the joints, of 0.7 to 1 s, between random poses that `plans` pass through."""
+    random = np.random.default_rng(seed)
+
+    def new_reach() -> Plan:
+        start, goal = (_pose_on(plans[i], random.random()) for i in random.choice(len(plans), 2))
+        duration = random.uniform(0.7, 1.0)
+        q = assembled(model, start + _progress(duration, HOLD) * (goal - start))
+        return _planned(model, q, duration + HOLD, "jerk")
+
+    return [new_reach() for _ in range(count)]
 
 
 def recorded_plan(
@@ -87,14 +145,37 @@ def recorded_plan(
     """A table of joint angles, low-passed at `lowpass` Hz."""
     smoothed, _ = constrained_motion(model, smooth_motion(model, motion, lowpass, start, end))
     first, last = smoothed.times[[0, -1]]
-    times = first + _times(last - first, 0.0)
+    _check_length(last - first)
+    times = first + np.arange(_rows(last - first)) * PERIOD
     return Plan(smoothed.at(times[times <= last + 1e-9]))
 
 
-def plan_through(q: Floats) -> Plan:
-    """From poses [time, coordinate] that start and end at rest."""
-    steps = np.diff(q, axis=0, prepend=q[:1], append=q[-1:]) / PERIOD
-    return Plan(np.stack([q, (steps[1:] + steps[:-1]) / 2, (steps[1:] - steps[:-1]) / PERIOD], 1))
+def _planned(model: Model, q: Floats, length: float, least: Cost) -> Plan:
+    """From the poses of a reach of least jerk, to a plan `length` seconds long."""
+    if least not in get_args(Cost):
+        raise unknown_name("cost", least, get_args(Cost))
+    if least == "torque-change":
+        q = least_torque_change(model, np.arange(len(q)) * PERIOD, q)
+        _check_ranges(model, q, "the reach of least torque change")
+    return Plan(resting_motion(q.take(np.arange(_rows(length)), axis=0, mode="clip"), PERIOD))
+
+
+def _check_ranges(model: Model, q: Floats, subject: str) -> None:
+    for coordinate, values in zip(model.coordinates, q.T, strict=True):
+        low, high = coordinate.range
+        outside = values[(values < low - 1e-6) | (values > high + 1e-6)]
+        if len(outside) and not coordinate.locked:
+            unit, factor = ("°", 180 / np.pi) if coordinate.is_angle else (" m", 1.0)
+            raise InputError(
+                f"{coordinate.name} reaches from {low * factor:.4g} to {high * factor:.4g}{unit}, "
+                f"but {subject} takes it to {outside[0] * factor:.4g}{unit}"
+            )
+
+
+def _pose_on(plan: Plan, share: float) -> Floats:
+    """The pose at that share of the distance that the plan covers."""
+    covered = np.linalg.norm(plan.motion[:, 1], axis=1).cumsum()
+    return np.asarray(plan.q[covered.searchsorted(share * covered[-1])])
 
 
 def _ends(start: ArrayLike, goal: ArrayLike, what: str) -> tuple[Floats, Floats]:
@@ -105,13 +186,18 @@ def _ends(start: ArrayLike, goal: ArrayLike, what: str) -> tuple[Floats, Floats]
 
 
 def _progress(duration: float, hold: float) -> Floats:
-    return minimum_jerk(_times(duration, hold), duration)
+    """[time, 1], up to the end of the movement."""
+    _check_length(duration, hold)
+    return minimum_jerk(np.arange(_rows(duration)) * PERIOD, duration)[:, None]
 
 
-def _times(duration: float, hold: float) -> Floats:
+def _rows(length: float) -> int:
+    return ceil(length / PERIOD - 1e-6) + 1
+
+
+def _check_length(duration: float, hold: float = 0.0) -> None:
     if not (duration >= SHORTEST_REACH and hold >= 0 and duration + hold <= LONGEST_PLAN):
         raise InputError(
             f"a movement lasts from {SHORTEST_REACH:g} to {LONGEST_PLAN:g} s with its hold, "
             f"not {duration:g} s and {hold:g} s"
         )
-    return np.arange(np.ceil((duration + hold) / PERIOD - 1e-6) + 1) * PERIOD

@@ -18,6 +18,8 @@ _ARM_CREDITS = (
     "33:829. Licence: CC BY 3.0, https://creativecommons.org/licenses/by/3.0/"
 )
 
+STIFFNESS, DAMPING = 40.0, 2.0  # N·m/rad and N·m·s/rad, of the planar arm's muscles
+
 _BASE, _HUMERUS, _FOREARM = Frame("base"), Frame("r_humerus"), Frame("r_ulna_radius_hand")
 
 _Point = tuple[Frame, Vec3]
@@ -177,7 +179,7 @@ def _spring_muscles(joint: str, stiffness: float, damping: float) -> tuple[Force
 
 
 @cache
-def planar(stiffness: float = 40.0, damping: float = 2.0) -> Model:
+def planar(stiffness: float = STIFFNESS, damping: float = DAMPING) -> Model:
     """Two links in the x-y plane, with z up. Each control is a joint's equilibrium angle (rad).
 
     `stiffness` (N·m/rad) and `damping` (N·m·s/rad) are those of each joint's muscles.

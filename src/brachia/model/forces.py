@@ -121,4 +121,24 @@ class ExternalLoad:
     """The times for which the load is known."""
 
 
-Force = Muscle | Actuator | CoordinateSpring | LimitForce | PathSpring | Bushing | ExternalLoad
+@dataclass(frozen=True, kw_only=True)
+class ViscousField:
+    """Pushes on a point of `body` with ``viscosity · velocity``, both in the ground's axes."""
+
+    name: str
+    body: str
+    point: Vec3
+    viscosity: tuple[Vec3, Vec3, Vec3]
+    """N·s/m, row by row."""
+
+
+Force = (
+    Muscle
+    | Actuator
+    | CoordinateSpring
+    | LimitForce
+    | PathSpring
+    | Bushing
+    | ExternalLoad
+    | ViscousField
+)

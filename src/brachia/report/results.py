@@ -15,8 +15,10 @@ from brachia.analysis.simulate import Simulation
 from brachia.analysis.so import StaticOptimization
 from brachia.analysis.tensions import muscle_activations
 from brachia.analysis.track import Tracking
+from brachia.learning.cerebellum.experiment import Learning
 from brachia.report import figures, verdict
 from brachia.report.figure import Figure, Panel, panels
+from brachia.report.learning import learning_page
 from brachia.report.marks import Bars
 from brachia.report.page import Page, Section
 from brachia.report.sections import actuator_figures, hand_section, reserves_in
@@ -118,6 +120,11 @@ def _simulation(result: Simulation) -> Page:
 @page_of.register
 def _reach(result: Reach) -> Page:
     return Page("Measures", sections=[hand_section(result)], summary={"notes": result.notes})
+
+
+@page_of.register
+def _learning(result: Learning) -> Page:
+    return learning_page(result, {"problems": result.problems})
 
 
 def _reserves(result: Shortfall, controls: Table) -> Figure:

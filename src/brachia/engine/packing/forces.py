@@ -6,7 +6,7 @@ from brachia.engine import forces as packed
 from brachia.engine.packing.skeleton import SkeletonBuilder
 from brachia.engine.skeleton import Mount, Scalar
 from brachia.engine.spatial import Spatial
-from brachia.engine.vectors import Vec3
+from brachia.engine.vectors import Mat3, Vec3
 from brachia.errors import unknown_name
 from brachia.model import Model
 from brachia.model.forces import (
@@ -20,6 +20,7 @@ from brachia.model.forces import (
     PointActuator,
     TimeVector,
     TorqueActuator,
+    ViscousField,
 )
 from brachia.model.frames import GROUND, ORIGIN, Frame
 
@@ -58,6 +59,7 @@ def pack_forces(builder: SkeletonBuilder) -> packed.Forces:
             if isinstance(force, PointActuator | TorqueActuator | ExternalLoad)
         ],
         bushings=[_bushing(builder, force) for force in forces if isinstance(force, Bushing)],
+        fields=[_field(builder, force) for force in forces if isinstance(force, ViscousField)],
     )
 
 
@@ -141,3 +143,9 @@ def _bushing(builder: SkeletonBuilder, force: Bushing) -> packed.Bushing:
         stiffness=Spatial(Vec3(*force.rotational_stiffness), Vec3(*force.translational_stiffness)),
         damping=Spatial(Vec3(*force.rotational_damping), Vec3(*force.translational_damping)),
     )
+
+
+def _field(builder: SkeletonBuilder, force: ViscousField) -> packed.Field:
+    columns = (Vec3(*column) for column in zip(*force.viscosity, strict=True))
+    station = builder.station(Frame(force.body), force.point)
+    return packed.Field(station=station, viscosity=Mat3(*columns))

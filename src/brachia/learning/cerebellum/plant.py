@@ -1,0 +1,103 @@
+"""An arm under a cerebellar controller, one trial at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from brachia.analysis.readiness import require_dynamics
+from brachia.analysis.stepping import is_finished, step_budget
+from brachia.arrays import Floats
+from brachia.engine.packing.system import new_stepper, system_of
+from brachia.engine.rollouts import Place
+from brachia.errors import InputError
+from brachia.learning.cerebellum.controller import Cerebellum
+from brachia.learning.cerebellum.trials import Track, start_trial
+from brachia.learning.plans import PERIOD, Plan
+from brachia.model import Model
+
+LONGEST_DELAY = 0.2  # s
+
+
+class Noise(NamedTuple):
+    """Standard deviations of white noise on each 2.5 ms sample of the senses."""
+
+    angle: float = 0.0  # rad
+    speed: float = 0.0  # rad/s
+    acceleration: float = 0.0  # rad/s²
+
+
+@dataclass(frozen=True)
+class Movement:
+    """What happened in one trial, at each of the plan's times."""
+
+    states: Floats
+    controls: Floats
+    """The model's controls, and then a torque on each coordinate."""
+    q: Floats
+    rmse: float
+    """The root of the mean, over time, of the free coordinates' summed squared errors."""
+
+
+class Plant(ABC):
+    """A model with its senses, and the workspace of its simulations. One thread may use it."""
+
+    def __init__(
+        self, model: Model, delay: float = 0.0, noise: Noise | None = None, seed: int = 0
+    ) -> None:
+        self.model, self.noise = model, noise or Noise()
+        if not 0 <= delay <= LONGEST_DELAY:
+            raise InputError(f"the delay must lie from 0 to {LONGEST_DELAY:g} s, not {delay:g} s")
+        if not all(0 <= size < np.inf for size in self.noise):
+            raise InputError("the noise must be finite, and not negative")
+        model.require("paths", "actuation")
+        self.system, self.lag, self._seed = system_of(model), round(delay / PERIOD), seed
+        self._stepper, self._free = new_stepper(self.system), self.system.skeleton.free
+
+    def move(self, cerebellum: Cerebellum, plan: Plan, learning: bool = True) -> Movement:
+        """One trial, which starts on the plan. The controller must be one for this model."""
+        count = len(self.model.coordinates)
+        if plan.q.shape[1] != count:
+            raise InputError(
+                f"the plan has {plan.q.shape[1]} coordinates, but {self.model.name!r} has {count}"
+            )
+        require_dynamics(self.model, 0.0, plan.duration)
+        wanted = plan.motion.take(self._free, axis=2)
+        track = Track(
+            period=PERIOD,
+            lag=self.lag,
+            states=np.empty((len(wanted), len(self.model.state_names))),
+            sensed=self._draw_noise(wanted.shape, cerebellum.trials),
+            controls=np.zeros((len(wanted), len(self.system.min_control))),
+        )
+        self._perform(cerebellum, plan, wanted, track, learning)
+        cerebellum.trials += learning
+        q = track.states[:, : 2 * count : 2]
+        errors = (q.take(self._free, axis=1) - wanted[:, 0]).ravel()
+        return Movement(track.states, track.controls, q, float(errors @ errors / len(q)) ** 0.5)
+
+    @abstractmethod
+    def _perform(
+        self, cerebellum: Cerebellum, plan: Plan, wanted: Floats, track: Track, learning: bool
+    ) -> None:
+        """Fill in the track. `wanted` is the plan's motion of the free coordinates."""
+
+    def _run(self, track: Track, kernel: Callable[..., Place], *arguments: object) -> None:
+        place, budget = start_trial(self.system, self._stepper, track), step_budget(self.system)
+        while not is_finished(place, "the trial"):
+            place = kernel(self.system, self._stepper, track, *arguments, place.row, budget)
+
+    def _draw_noise(self, shape: tuple[int, ...], trial: int) -> Floats:
+        if not any(self.noise):
+            return np.zeros(shape)
+        sizes = np.array(self.noise)[:, None]
+        return np.random.default_rng([self._seed, trial]).normal(0.0, sizes, shape)
+
+
+def blurred(signal: Floats, seconds: float) -> Floats:
+    """Smoothed over time, by a Gaussian of that standard deviation."""
+    from scipy.ndimage import gaussian_filter1d
+
+    return np.asarray(gaussian_filter1d(signal, seconds / PERIOD, axis=0, mode="nearest"))

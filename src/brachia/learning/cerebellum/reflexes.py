@@ -1,0 +1,131 @@
+"""Learning on Hill muscles, whose stretch reflexes have thresholds on the virtual trajectory.
+
+With L the muscles' lengths, J their slopes with the pose, φ the plan, d the delay, l₀ the optimal
+fibre length and Δ the learned offset:
+
+    threshold   λ = L(φ(t − d)) + J·Δ(t)
+    excitation  u = c + k·(L(q) − λ + μ·(L̇(q) − L̇(φ)))/l₀,  with q and φ at t − d
+
+The threshold is linear in Δ, which grows far past the joints' ranges.
+"""
+
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+
+from brachia.analysis.states import initial_state
+from brachia.arrays import Floats
+from brachia.engine.queries import gradients
+from brachia.errors import InputError, listed
+from brachia.learning.cerebellum.controller import Cerebellum
+from brachia.learning.cerebellum.plant import Plant, blurred
+from brachia.learning.cerebellum.trials import Reflexes, Track, move_with_reflexes
+from brachia.learning.plans import Plan
+
+REFLEX_DELAY = 0.025  # s
+
+_GAIN = 1.0  # k; the reflex oscillates at 3
+_DAMPING = 0.1  # μ, in seconds
+_LEAST_EXCITATION = 0.01
+_LEAD = 16  # steps from an excitation to its force
+
+_TEACHER_GAIN, _TEACHER_DAMPING = 0.7, 0.2  # the second in seconds
+_SOFTNESS_GAIN = 0.15
+_SATURATED_STIFFNESS = 0.1  # the share that a saturated muscle is given, since it may come back
+# Faster wiggles reach the arm too late to be corrected, and would grow from trial to trial.
+_LESSON_BLUR, _OFFSET_BLUR = 0.05, 0.005  # s
+_SAMPLE_BLUR = 0.005  # s
+_LARGEST_OFFSET = 3.0  # in units that take the most sensitive muscle from rest to full excitation
+
+
+class ReflexPlant(Plant):
+    _surveyed: tuple[Plan, Floats, Floats] | None = None
+
+    def _perform(
+        self, cerebellum: Cerebellum, plan: Plan, wanted: Floats, track: Track, learning: bool
+    ) -> None:
+        track.lag = max(self.lag, 1)
+        lengths, slopes = self._survey(plan)
+        x = _shifted(wanted, _LEAD).reshape(len(wanted), -1)
+        offsets = cerebellum.predict(x)
+        unsensed = _DAMPING * wanted[:, 1] - _with_damping(track.sensed, _DAMPING)
+        shifts = offsets + _shifted(unsensed, -track.lag)
+        thresholds = _shifted(lengths, -track.lag) + np.einsum(
+            "tmi,ti->tm", _shifted(slopes, -track.lag), shifts
+        )
+        reflexes = Reflexes(
+            bias=cerebellum.cocontraction - self._gain * thresholds,
+            gain=self._gain,
+            damping=_DAMPING,
+            stretch=np.empty_like(thresholds),
+            least=_LEAST_EXCITATION,
+        )
+        first = cerebellum.cocontraction - self._gain * (slopes[0] @ offsets[0])
+        activations = first.clip(_LEAST_EXCITATION, 1.0)
+        track.states[0] = initial_state(self.model, plan.q[0], plan.motion[0, 1], activations)
+        self._run(track, move_with_reflexes, reflexes)
+        if learning:
+            self._teach(cerebellum, plan, x, offsets, wanted - track.sensed, track)
+
+    def _teach(
+        self,
+        cerebellum: Cerebellum,
+        plan: Plan,
+        x: Floats,
+        offsets: Floats,
+        errors: Floats,
+        track: Track,
+    ) -> None:
+        """A new movement teaches which offsets caused what did happen, which holds for movements
+        in general. A repeated one is refined by its errors: Kawato's feedback-error learning."""
+        movement, slopes = crc32(plan.motion.tobytes()), self._survey(plan)[1]
+        if is_repeated := cerebellum.remembers(movement):
+            y = blurred(offsets, _OFFSET_BLUR) + self._lesson(errors, slopes, track)
+        else:
+            happened = track.sensed[_LEAD:-1].reshape(-1, x.shape[1])
+            in_effect = offsets + _shifted(_with_damping(errors, _DAMPING), -track.lag)
+            x, y = (blurred(each[: len(happened)], _SAMPLE_BLUR) for each in (happened, in_effect))
+        limit = _LARGEST_OFFSET / np.abs(self._gain[:, None] * slopes).max(axis=1).mean(axis=0)
+        y = y.clip(-limit, limit)
+        cerebellum.absorb(x, y)
+        cerebellum.remember(movement, x, y)
+        if not is_repeated:
+            cerebellum.rehearse()
+
+    def _lesson(self, errors: Floats, slopes: Floats, track: Track) -> Floats:
+        """The change of the offsets. It is larger in the directions where the reflexes are soft."""
+        strength = self._gain * [muscle.max_isometric_force for muscle in self.model.muscles]
+        excitations = track.controls[:, [muscle.control for muscle in self.system.muscles]]
+        shares = ((excitations > _LEAST_EXCITATION) & (excitations < 1.0)) + _SATURATED_STIFFNESS
+        stiffness = (slopes.mT * (shares * strength)[:, None]) @ slopes
+        typical = (slopes**2).mean(axis=2) @ strength
+        relative = stiffness / typical[:, None, None] + 1e-3 * np.eye(slopes.shape[2])
+        error = _shifted(_with_damping(errors, _TEACHER_DAMPING), _LEAD)
+        softer = np.linalg.solve(relative, error[..., None])[..., 0]
+        return _TEACHER_GAIN * blurred(error + _SOFTNESS_GAIN * softer, _LESSON_BLUR)
+
+    @cached_property
+    def _gain(self) -> Floats:
+        return _GAIN / np.array([muscle.optimal_fiber_length for muscle in self.model.muscles])
+
+    def _survey(self, plan: Plan) -> tuple[Floats, Floats]:
+        """The muscles' lengths [time, muscle] and slopes [time, muscle, free] along the plan."""
+        if self._surveyed is None or self._surveyed[0] is not plan:
+            found, count = gradients(self.system, plan.times, plan.q.copy()), len(self._gain)
+            lengths, slopes = found.lengths[:, :count], found.paths[:, :count]
+            if len(idle := self._free[np.abs(slopes).max(axis=(0, 1)) < 1e-9]):
+                names = listed(self.model.coordinate_names[index] for index in idle)
+                raise InputError(f"no muscle can move {names}; lock them (--lock, with_locked)")
+            self._surveyed = plan, lengths, slopes
+        return self._surveyed[1:]
+
+
+def _with_damping(motion: Floats, seconds: float) -> Floats:
+    """Each value, plus its rate for that long."""
+    return np.asarray(motion[:, 0] + seconds * motion[:, 1])
+
+
+def _shifted(signal: Floats, steps: int) -> Floats:
+    """The signal as it is `steps` later. Past its ends, the end rows hold."""
+    return signal.take(np.arange(len(signal)) + steps, axis=0, mode="clip")

@@ -1,0 +1,98 @@
+"""Albus's coarse coding: an input excites one cell in each of many shifted grids."""
+
+from math import floor
+
+from brachia.engine.dense import fill, inner
+from brachia.engine.jit import Indices, Matrix, Struct, Vector, kernel
+
+_MIXER = -0x61C8864680B583EB  # 2⁶⁴ over the golden ratio: Fibonacci hashing
+_LEAST_FIELD = 1e-200  # so that an input on the edge of every tile still excites them
+
+
+class Tilings(Struct):
+    low: Vector  # [input]
+    span: Vector  # [input]
+    levels: int
+    """To which each input is rounded, or 0."""
+    graded: bool
+    density: Vector  # [tiling]; tiles across an input's span
+    shifts: Matrix  # [input, tiling]; in tiles
+    keys: Indices  # [input + tiling]; random, for the hash
+    weights: Matrix  # [cell, output]
+
+
+class Excited(Struct):
+    """The cells that an input excites, and their shares of the response, which sum to one."""
+
+    cells: Indices  # [tiling]
+    fields: Vector  # [tiling]
+
+
+@kernel
+def excite(tilings: Tilings, x: Vector, excited: Excited) -> None:
+    """The inner loops run over tilings, so that they become vector instructions."""
+    cells, fields, density = excited.cells, excited.fields, tilings.density
+    count, size = len(cells), len(tilings.weights)
+    for t in range(count):
+        cells[t], fields[t] = tilings.keys[len(x) + t], 1.0
+    for i in range(len(x)):
+        share = (x[i] - tilings.low[i]) / tilings.span[i]
+        share = min(share, 1.0 - 1e-12) if share > 0.0 else 0.0
+        if tilings.levels:
+            share = (floor(share * tilings.levels) + 0.5) / tilings.levels
+        shifts, key = tilings.shifts[i], tilings.keys[i]
+        for t in range(count):
+            place = share * density[t] + shifts[t]
+            tile = int(place)
+            cells[t] += tile * key
+            fields[t] *= 4.0 * (place - tile) * (1.0 - (place - tile))
+    for t in range(count):
+        mixed = (cells[t] ^ (cells[t] >> 29)) * _MIXER
+        cells[t] = (((mixed >> 32) & 0xFFFFFFFF) * size) >> 32
+    if tilings.graded:
+        _normalise(fields)
+    else:
+        fill(fields, 1.0 / count)
+
+
+@kernel
+def _normalise(fields: Vector) -> None:
+    total = _LEAST_FIELD * len(fields)
+    for field in fields:
+        total += field
+    for t in range(len(fields)):
+        fields[t] = (fields[t] + _LEAST_FIELD) * (1.0 / total)
+
+
+@kernel
+def response(tilings: Tilings, excited: Excited, output: int) -> float:
+    total = 0.0
+    for t in range(len(excited.cells)):
+        total += excited.fields[t] * tilings.weights[excited.cells[t], output]
+    return total
+
+
+@kernel
+def correct(tilings: Tilings, excited: Excited, wanted: Vector, rate: float) -> None:
+    """Normalised least mean squares: take `rate` of the way from the response to `wanted`."""
+    fields = excited.fields
+    gain = rate / inner(fields, fields) if tilings.graded else rate * len(fields)
+    for output in range(len(wanted)):
+        change = gain * (wanted[output] - response(tilings, excited, output))
+        for t in range(len(fields)):
+            tilings.weights[excited.cells[t], output] += change * fields[t]
+
+
+@kernel
+def predict_rows(tilings: Tilings, excited: Excited, x: Matrix, y: Matrix) -> None:
+    for row in range(len(x)):
+        excite(tilings, x[row], excited)
+        for output in range(len(y[row])):
+            y[row, output] = response(tilings, excited, output)
+
+
+@kernel
+def update_rows(tilings: Tilings, excited: Excited, x: Matrix, y: Matrix, rate: float) -> None:
+    for row in range(len(x)):
+        excite(tilings, x[row], excited)
+        correct(tilings, excited, y[row], rate)

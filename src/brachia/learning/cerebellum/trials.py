@@ -1,0 +1,210 @@
+"""One whole movement under a cerebellar controller, step by step.
+
+φ is the plan, q the pose and v its rate. All three are of the model's free variables.
+"""
+
+from collections.abc import Sequence
+
+from brachia.engine.dense import copy, inner
+from brachia.engine.jit import Matrix, Struct, Tensor, Vector, kernel
+from brachia.engine.rollouts import Place
+from brachia.engine.states import begin, record
+from brachia.engine.stepper import DONE, LOOP_OPEN, PAUSED, Stepper, advance
+from brachia.engine.system import System
+from brachia.learning.cerebellum.tilings import Excited, Tilings, correct, excite, response
+
+LARGEST_CORRECTION = 15.0  # rad/s²; without it, early errors send queries where nothing is learned
+
+
+class Track(Struct):
+    """What a trial is given, and what it fills in."""
+
+    period: float
+    lag: int
+    """The steps by which the senses are late."""
+    states: Matrix  # [time, state]; the first is given
+    sensed: Tensor  # [time, order, free]; given as the noise, to which the motion is added
+    controls: Matrix  # [time, control and reserve]
+
+
+class Pair(Struct):
+    """Spring-like muscles, whose torque is ``stiffness · (control − q) − damping · v``."""
+
+    control: int
+    reserve: int
+    stiffness: float
+    damping: float
+
+
+class Springs(Struct):
+    """Shadmehr's controller (1990, Fig. 3)."""
+
+    pairs: Sequence[Pair]
+    gives_torque: bool
+    """Fig. 3A. Otherwise the output moves the equilibrium: Fig. 3B."""
+    asks_at_plan: bool
+    """Whether the CMAC is queried at the planned state, or else at the sensed one."""
+    horizon: int
+    """The steps in which it aims to be back on the plan."""
+    online_rate: float
+    tilings: Tilings
+    excited: Excited
+    linear: Matrix  # [free, input + 1]
+    query: Vector  # [input]
+
+
+class Reflexes(Struct):
+    """``excitation = bias + gain · (length + damping · speed)``, each from `lag` steps before."""
+
+    bias: Matrix  # [time, muscle]
+    gain: Vector  # [muscle]
+    damping: float
+    stretch: Matrix  # [time, muscle]; the term in brackets
+    least: float
+
+
+@kernel
+def _observe(system: System, stepper: Stepper, track: Track, row: int) -> None:
+    """Record the state, and add the motion to the senses' noise.
+
+    A row's acceleration is the mean over the step that starts there.
+    """
+    record(system, stepper, track.states[row])
+    free = len(stepper.jerk)
+    for i in range(free):
+        rate = stepper.state[free + i]
+        track.sensed[row, 0, i] += stepper.state[i]
+        track.sensed[row, 1, i] += rate
+        track.sensed[row, 2, i] -= rate / track.period
+        if row:
+            track.sensed[row - 1, 2, i] += rate / track.period
+
+
+@kernel
+def _step(system: System, stepper: Stepper, track: Track, row: int, ramp: bool) -> int:
+    """From `row` to the next, with the controls held or running straight to the next row's."""
+    if stepper.budget <= 0:
+        return PAUSED
+    first, last = track.controls[row], track.controls[row + ramp]
+    status = advance(system, stepper, row * track.period, (row + 1) * track.period, first, last)
+    if status == DONE:
+        _observe(system, stepper, track, row + 1)
+    return status
+
+
+@kernel
+def _desire(springs: Springs, track: Track, plan: Tensor, row: int) -> None:
+    """The query: a state, and the acceleration that would bring the arm back to the plan."""
+    free, h = len(springs.pairs), springs.horizon * track.period
+    then, end = max(row - track.lag, 0), len(plan) - 1
+    for i in range(free):
+        q, v = track.sensed[then, 0, i], track.sensed[then, 1, i]
+        if springs.asks_at_plan:
+            planned = (plan[row, 2, i] + plan[row + 1, 2, i]) / 2
+            correction = 2 * (plan[then, 0, i] - q + h * (plan[then, 1, i] - v)) / h**2
+            q, v = plan[row, 0, i], plan[row, 1, i]
+        else:
+            planned, ahead = plan[row, 2, i], min(row + springs.horizon, end)
+            target = (
+                plan[ahead, 0, i] + (row + springs.horizon - ahead) * track.period * plan[end, 1, i]
+            )
+            correction = 2 * (target - q - h * v) / h**2 - planned
+        correction = min(max(correction, -LARGEST_CORRECTION), LARGEST_CORRECTION)
+        springs.query[i], springs.query[free + i] = q, v
+        springs.query[2 * free + i] = planned + correction
+
+
+@kernel
+def _command(springs: Springs, planned: Vector, controls: Vector) -> None:
+    query = springs.query
+    excite(springs.tilings, query, springs.excited)
+    for i, pair in enumerate(springs.pairs):
+        out = response(springs.tilings, springs.excited, i)
+        out += inner(query, springs.linear[i]) + springs.linear[i, len(query)]
+        if springs.gives_torque:
+            controls[pair.control], controls[pair.reserve] = planned[i], out
+        else:
+            controls[pair.control] = planned[i] + out
+
+
+@kernel
+def _note_command(springs: Springs, track: Track, row: int, command: Vector) -> None:
+    """What acted in a step: the mean torque, or how far the equilibrium lay from the pose."""
+    controls, before, after = track.controls[row], track.sensed[row], track.sensed[row + 1]
+    for i, pair in enumerate(springs.pairs):
+        if springs.gives_torque:
+            q, v = (before[0, i] + after[0, i]) / 2, (before[1, i] + after[1, i]) / 2
+            muscles = pair.stiffness * (controls[pair.control] - q) - pair.damping * v
+            command[i] = controls[pair.reserve] + muscles
+        else:
+            command[i] = controls[pair.control] - before[0, i]
+
+
+@kernel
+def _learn_online(springs: Springs, track: Track, commands: Matrix, row: int) -> None:
+    """The state after a step, and the acceleration in it, are what its command achieves."""
+    free, query = len(springs.pairs), springs.query
+    copy(track.sensed[row + 1, 0], query[:free])
+    copy(track.sensed[row + 1, 1], query[free : 2 * free])
+    copy(track.sensed[row, 2], query[2 * free :])
+    excite(springs.tilings, query, springs.excited)
+    correct(springs.tilings, springs.excited, commands[row], springs.online_rate)
+
+
+@kernel
+def start_trial(system: System, stepper: Stepper, track: Track) -> Place:
+    closed = begin(system, stepper, 0.0, track.states[0])
+    _observe(system, stepper, track, 0)
+    return Place(PAUSED if closed else LOOP_OPEN, 0, 0, 0.0)
+
+
+@kernel
+def move_with_springs(
+    system: System,
+    stepper: Stepper,
+    track: Track,
+    springs: Springs,
+    plan: Tensor,
+    commands: Matrix,
+    first: int,
+    budget: int,
+) -> Place:
+    """From row `first` to the end, or until about `budget` steps are spent."""
+    stepper.budget = budget
+    for row in range(first, len(plan) - 1):
+        _desire(springs, track, plan, row)
+        _command(springs, plan[row, 0], track.controls[row])
+        status = _step(system, stepper, track, row, False)
+        if status != DONE:
+            return Place(status, 0, row, stepper.time)
+        _note_command(springs, track, row, commands[row])
+        if springs.online_rate and row >= track.lag:
+            _learn_online(springs, track, commands, row - track.lag)
+    return Place(DONE, 0, len(plan), stepper.time)
+
+
+@kernel
+def _excite_muscles(system: System, track: Track, reflexes: Reflexes, row: int) -> None:
+    stretch = reflexes.stretch[max(row - track.lag, 0)]
+    for index, muscle in enumerate(system.muscles):
+        excitation = reflexes.bias[row, index] + reflexes.gain[index] * stretch[index]
+        track.controls[row, muscle.control] = min(max(excitation, reflexes.least), 1.0)
+
+
+@kernel
+def move_with_reflexes(
+    system: System, stepper: Stepper, track: Track, reflexes: Reflexes, first: int, budget: int
+) -> Place:
+    """As `move_with_springs`. The lag, of a step or more, lets the excitations run smoothly."""
+    stepper.budget = budget
+    for row in range(first, len(track.states) - 1):
+        if stepper.time <= row * track.period:
+            for index in range(len(system.muscles)):
+                load = stepper.work.loads[index]
+                reflexes.stretch[row, index] = load.length + reflexes.damping * load.speed
+        _excite_muscles(system, track, reflexes, row)
+        _excite_muscles(system, track, reflexes, row + 1)
+        status = _step(system, stepper, track, row, True)
+        if status != DONE:
+            return Place(status, 0, row, stepper.time)
+    return Place(DONE, 0, len(track.states), stepper.time)

@@ -1,0 +1,1 @@
+"""The experiments of published papers, each a short recipe over the library."""

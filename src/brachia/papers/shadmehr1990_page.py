@@ -1,0 +1,115 @@
+"""The counterparts of the figures of Shadmehr (1990)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from brachia.learning.cerebellum.plant import Movement
+from brachia.learning.plans import Plan
+from brachia.model.arms import DAMPING, STIFFNESS
+from brachia.report import Check, Line, Listing, Page, Panel, Section, panels
+from brachia.report.series import TIME
+
+_JOINTS = ("Shoulder", "Elbow")
+_ROWS = {
+    "untrained": "Before learning",
+    "exp1_trial1": "Experiment 1, trial 1",
+    "exp1_trial10": "Experiment 1, trial 10",
+    "exp1_no_feedback": "Experiment 1, feedback removed",
+    "exp2_trial1": "Experiment 2, trial 1",
+    "exp2_trial10": "Experiment 2, trial 10",
+    "exp3_untrained": "Experiment 3, before learning",
+    "exp3_trial1": "Experiment 3, trial 1",
+    "exp3_trial10": "Experiment 3, trial 10",
+    "exp3_trial40": "Experiment 3, trial 40",
+    "exp4_untrained": "Experiment 4, before learning",
+    "exp4_trained": "Experiment 4, after 500 reaches",
+}
+_CLAIMS = {
+    "Learned torque does better without the muscles' feedback": (
+        "exp1_no_feedback",
+        "exp1_trial10",
+    ),
+    "A virtual trajectory does better than learned torque": ("exp2_trial10", "exp1_trial10"),
+    "A fast reach is learned": ("exp3_trial40", "exp3_untrained"),
+    "Learning carries over to new reaches": ("exp4_trained", "exp4_untrained"),
+}
+_CLEAR_GAIN = 3
+
+
+def reproduction_page(
+    summary: Mapping[str, Any], made: Mapping[str, Movement], slow: Plan, fast: Plan
+) -> Page:
+    def angles(plan: Plan, *keys: str) -> list[Panel]:
+        return [_angles(plan, made[key], _ROWS[key]) for key in keys]
+
+    figure2 = panels(
+        angles(slow, "untrained", "exp1_trial10"),
+        "Figure 2. Learned torque ends the overshoot, but the arm still lags.",
+    )
+    figure4 = panels(
+        [_torques(slow, made[key], _ROWS[key]) for key in ("untrained", "exp1_trial10")],
+        "Figure 4. Who supplies the shoulder's torque.",
+    )
+    figure5 = panels(
+        [_virtual(slow, made["exp2_trial10"], joint) for joint in range(len(_JOINTS))],
+        "Figure 5. After ten trials the virtual trajectory leads the plan, and then brakes.",
+    )
+    figure6 = panels(
+        angles(fast, "exp3_untrained", "exp3_trial1", "exp3_trial10", "exp3_trial40"),
+        "Figure 6. A fast reach.",
+    )
+    sections = [
+        Section("Errors", [_errors(summary)]),
+        Section("Experiment 1: learning torque", [figure2, figure4]),
+        Section("Experiments 2 and 3: learning a virtual trajectory", [figure5, figure6]),
+    ]
+    lead = (
+        "A CMAC learns to move a two-joint arm with spring-like muscles. Figures have the paper's "
+        "numbers, and show the first hash seed."
+    )
+    return Page("Shadmehr (1990), reproduced", lead, _checks(summary["rmse"]), sections, summary)
+
+
+def _checks(rmse: Mapping[str, float]) -> list[Check]:
+    return [
+        Check(
+            claim,
+            rmse[better] * _CLEAR_GAIN < rmse[worse],
+            f"{rmse[better]:.4f} against {rmse[worse]:.4f} rad",
+            f"{_CLEAR_GAIN} times better",
+        )
+        for claim, (better, worse) in _CLAIMS.items()
+    ]
+
+
+def _errors(summary: Mapping[str, Any]) -> Listing:
+    paper, rmse, ranges = summary["paper"], summary["rmse"], summary["rmse_range"]
+    rows = [
+        (label, paper[key], rmse[key], *ranges[key], summary["rmse_learning_off"].get(key))
+        for key, label in _ROWS.items()
+    ]
+    header = ("", "Paper", "Our median", "Least", "Greatest", "Then, with learning off")
+    return Listing(
+        header, rows, "RMS errors in radians over 1.5 s, and their range over hash seeds."
+    )
+
+
+def _angles(plan: Plan, movement: Movement, title: str) -> Panel:
+    planned = [Line(plan.times, angle, "Planned", "reference") for angle in plan.q.T]
+    made = [Line(plan.times, q, joint) for joint, q in zip(_JOINTS, movement.q.T, strict=True)]
+    return Panel([*planned, *made], TIME, "Angle (rad)", f"{title}: {movement.rmse:.4f} rad")
+
+
+def _torques(plan: Plan, movement: Movement, title: str) -> Panel:
+    (angle, speed), (equilibrium, _, learned, _) = movement.states.T[:2], movement.controls.T
+    muscles = STIFFNESS * (equilibrium - angle) - DAMPING * speed
+    lines = [Line(plan.times, muscles, "Muscles"), Line(plan.times, learned, "CMAC", "thin")]
+    return Panel(lines, TIME, "Torque (N·m)", title)
+
+
+def _virtual(plan: Plan, movement: Movement, joint: int) -> Panel:
+    lines = [
+        Line(plan.times, plan.q[:, joint], "Planned", "reference"),
+        Line(plan.times, movement.controls[:, joint], "Virtual"),
+    ]
+    return Panel(lines, TIME, "Angle (rad)", _JOINTS[joint])
