@@ -1,9 +1,15 @@
+from dataclasses import replace
+from typing import get_args
+
 import numpy as np
 import pytest
 
 import brachia as br
+from brachia.analysis.id import joint_torques
 from brachia.learning.hand import hand_pose, hand_position, reachable_range
-from brachia.learning.plans import PERIOD, joint_reach, reach, recorded_plan
+from brachia.learning.plans import PERIOD, Cost, Plan, center_out, joint_reach, reach, recorded_plan
+from brachia.learning.torque_change import resting_motion
+from brachia.model.arms import planar
 
 PLANAR, ARM = br.load_model("planar"), br.load_model("arm")
 
@@ -69,3 +75,31 @@ def test_impossible_reaches_are_refused(start, goal, duration, message):
 def test_degrees_given_for_radians_are_refused():
     with pytest.raises(br.InputError, match=r"r_shoulder_elev reaches from -90 to 180°, .* 859.4°"):
         joint_reach(ARM, (15, 40), (0, 1), 1)
+
+
+def test_least_torque_change_is_least_jerk_for_a_pure_inertia():
+    elbow = replace(PLANAR, forces=()).with_locked("shoulder")
+    jerk, change = (joint_reach(elbow, (0, 0.5), (0, 2), least=each) for each in get_args(Cost))
+    assert change.q == pytest.approx(jerk.q, abs=2e-3)  # the ends are differences, a step wide
+
+
+def test_least_torque_change_bends_the_path_to_lower_its_cost():
+    def cost(plan):
+        torques = joint_torques(planar(0.0, 0.0), plan.times, plan.motion)
+        return (np.diff(torques, axis=0) ** 2).sum()
+
+    ends = (-0.3, 0.2), (0.3, 0.35)
+    jerk, change = (reach(PLANAR, *ends, 0.7, least=each) for each in get_args(Cost))
+    assert change.motion[[0, -1], :2] == pytest.approx(jerk.motion[[0, -1], :2], abs=1e-3)
+    assert np.abs(change.q - jerk.q).max() > 0.1
+    assert cost(change) < 0.8 * cost(jerk)
+    bump = np.sin(np.pi * (change.times / 0.7).clip(max=1))[:, None] ** 4
+    for nudge in 0.01 * np.r_[np.eye(2), -np.eye(2)]:
+        assert cost(Plan(resting_motion(change.q + bump * nudge, PERIOD))) > cost(change)
+
+
+@pytest.mark.parametrize("model", [PLANAR, ARM])
+def test_center_out_targets_lie_on_a_circle(model):
+    ends = hand_position(model, [plan.q[[0, -1]] for plan in center_out(model, targets=4)])
+    steps = [(0.1, 0), (0, 0.1), (-0.1, 0), (0, -0.1)]
+    assert np.diff(ends, axis=1)[:, 0, :2] == pytest.approx(np.array(steps), abs=1e-9)

@@ -55,7 +55,7 @@ def hand_pose(model: Model, places: ArrayLike, near: ArrayLike | None = None) ->
 
     Where there are many, each is found by small steps from `near`, or from the `ready_pose`.
     """
-    places = _checked(places)
+    places = checked_places(places)
     targets = places.reshape(-1, places.shape[-1])
     q = np.empty((len(targets), len(model.coordinates)))
     q[:] = as_frames(model, ready_pose(model) if near is None else near, 0.0)[1]
@@ -72,7 +72,7 @@ def hand_pose(model: Model, places: ArrayLike, near: ArrayLike | None = None) ->
 
 def poses_along(model: Model, path: ArrayLike, start: Floats) -> Floats:
     """Poses [place, coordinate] that carry the hand smoothly along a path, from pose `start`."""
-    path = _checked(path)
+    path = checked_places(path)
     q = np.empty((len(path), len(model.coordinates)))
     q[0] = start
     row = point_at(_arm(model), _pointing(model, path.shape[1]), path, q, True)
@@ -111,7 +111,7 @@ def _out_of_reach(model: Model, place: Floats, complaint: str) -> InputError:
     )
 
 
-def _checked(places: ArrayLike) -> Floats:
+def checked_places(places: ArrayLike) -> Floats:
     places = np.array(places, float, order="C", ndmin=1)
     if places.shape[-1] not in (2, 3) or not np.isfinite(places).all():
         raise InputError("a place for the hand is two or three finite numbers: x, y and maybe z")

@@ -12,7 +12,7 @@ from brachia.analysis.motion import DEFAULT_LOWPASS, constrained_motion, smooth_
 from brachia.arrays import Floats
 from brachia.engine.queries import assembled
 from brachia.errors import InputError, unknown_name
-from brachia.learning.hand import hand_pose, hand_position, poses_along, ready_pose
+from brachia.learning.hand import checked_places, hand_pose, hand_position, poses_along, ready_pose
 from brachia.learning.torque_change import least_torque_change, resting_motion
 from brachia.model import Model
 from brachia.signals.table import Table
@@ -115,7 +115,9 @@ def center_out(
     """
     if not (1 <= targets <= MOST_TARGETS and radius > 0):
         raise InputError(f"give from 1 to {MOST_TARGETS:,} targets, and a radius above 0")
-    start = hand_position(model, ready_pose(model))[:2] if center is None else np.ravel(center)
+    start = (
+        hand_position(model, ready_pose(model))[:2] if center is None else checked_places(center)
+    )
     turns = np.arange(targets) * 2 * np.pi / targets
     steps = radius * np.column_stack([np.cos(turns), np.sin(turns), 0 * turns])[:, : len(start)]
     return [reach(model, start, start + step, duration, hold=hold, least=least) for step in steps]

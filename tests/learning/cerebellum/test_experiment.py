@@ -1,0 +1,114 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import brachia as br
+
+SAVED = Path(__file__).parent / "saved"
+PLANAR, ARM = br.load_model("planar"), br.load_model("arm")
+TARGETS = br.plans.center_out(PLANAR, (0, 0.35))
+FLEXION = br.plans.joint_reach(ARM, (0, 0.5), (0, 1.5), 0.4, hold=0.1)
+
+
+@pytest.fixture(scope="module")
+def study():
+    protocol = [
+        br.Block(TARGETS, 40, "baseline"),
+        br.Block(TARGETS, 160, "adaptation", field=br.curl_field(13), catch=8),
+        br.Block(TARGETS, 80, "washout"),
+    ]
+    return br.learn(PLANAR, protocol, controller=br.Cerebellum(PLANAR, rate=0.3), delay=0.05)
+
+
+def test_a_curl_field_is_learned_and_leaves_mirrored_after_effects(study):
+    lateral = np.array([1000 * trial.lateral_error for trial in study.trials])
+    catch = np.array([trial.is_catch for trial in study.trials])
+    pushed, adapted, caught = (
+        lateral[40],
+        lateral[176:200][~catch[176:200]],
+        lateral[160:][catch[160:]],
+    )
+    assert pushed > 3
+    assert np.abs(adapted).mean() < pushed / 4
+    assert caught.max() < 0
+    assert caught.mean() < -pushed / 2
+    assert lateral[200] < -pushed / 2
+    assert np.abs(lateral[-8:]).max() < pushed / 10
+
+
+def test_each_round_has_every_target_and_one_catch_trial(study):
+    rounds = np.reshape([(trial.movement, trial.is_catch) for trial in study.trials], (-1, 8, 2))
+    assert (np.sort(rounds[..., 0]) == np.arange(8)).all()
+    assert rounds[..., 1].sum(axis=1).tolist() == [0] * 5 + [1] * 20 + [0] * 10
+
+
+def test_a_result_plots_itself(study):
+    assert len(study.plot().figures) == 4
+
+
+def test_a_load_is_learned_and_missed():
+    blocks = [br.Block(TARGETS[0], 20), br.Block(TARGETS[0], 20, load=2), br.Block(TARGETS[0], 1)]
+    errors = br.learn(PLANAR, blocks).rmse
+    assert min(errors[20], errors[40]) > 10 * max(errors[19], errors[39])
+
+
+@pytest.mark.parametrize(
+    ("model", "plan", "learner"),
+    [(PLANAR, TARGETS[0], "default"), (PLANAR, TARGETS[0], "paper"), (ARM, FLEXION, "default")],
+)
+def test_a_saved_controller_goes_on_as_if_it_had_never_stopped(tmp_path, model, plan, learner):
+    def train(controller, trials):
+        return br.learn(model, plan, trials, controller=controller, noise=br.Noise(1e-4, 0.01, 1))
+
+    novice = br.Cerebellum(model, learner=learner, rate=0.5)
+    train(novice, 3).controller.save(tmp_path / "half.npz")
+    resumed = train(br.load_cerebellum(tmp_path / "half.npz"), 3)
+    assert resumed.rmse.tolist() == train(novice, 6).rmse[3:].tolist()
+    assert novice.trials == 0
+
+
+def test_a_file_of_version_1_keeps_its_skill():
+    controller = br.load_cerebellum(SAVED / "controller-1.npz")
+    assert np.degrees(br.learn(ARM, FLEXION, 1, controller=controller).rmse[0]) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"rate": 7.0}, "the rate must"),
+        ({"learner": "other"}, "no learner 'other'"),
+        ({"coordinates": np.array(["one"])}, "do not fit together"),
+        ({"linear": np.zeros((2, 3))}, "'linear' has the wrong shape"),
+    ],
+)
+def test_a_faulty_file_is_refused(tmp_path, change, message):
+    np.savez(tmp_path / "bad.npz", **{**np.load(SAVED / "controller-1.npz"), **change})
+    with pytest.raises(br.InputError, match=message):
+        br.load_cerebellum(tmp_path / "bad.npz")
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (
+            lambda: br.learn(ARM, FLEXION, controller=br.Cerebellum(PLANAR)),
+            "coordinates are shoulder",
+        ),
+        (lambda: br.learn(PLANAR, TARGETS), r"such as Block\(plans, trials\)"),
+        (lambda: br.learn(PLANAR, TARGETS[0], 0), "from 1 to 100,000 trials"),
+        (lambda: br.learn(PLANAR, TARGETS[0], delay=25), "delay must lie"),
+        (lambda: br.learn(PLANAR, TARGETS[0], noise=br.Noise(-1)), "noise must be"),
+        (lambda: br.learn(PLANAR, br.Block(TARGETS, 1, load=-1)), "mass in the hand"),
+        (lambda: br.learn(PLANAR, br.Block(TARGETS, 1, field=br.curl_field(np.nan))), "finite"),
+        (lambda: br.learn(replace(PLANAR, forces=()), TARGETS[0]), "has no muscles"),
+        (lambda: br.Block(TARGETS, 8, catch=4), "need a field or a load"),
+        (lambda: br.Block(TARGETS, 8, field=13), "is a 2 × 2"),
+        (lambda: br.Cerebellum(ARM, learner="paper"), "need the default learner"),
+        (lambda: br.Cerebellum(ARM, cocontraction=30), "from 0 to 1"),
+    ],
+)
+def test_bad_experiments_are_refused(attempt, message):
+    with pytest.raises(br.InputError, match=message):
+        attempt()
