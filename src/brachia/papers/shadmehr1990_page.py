@@ -44,19 +44,19 @@ def reproduction_page(
 
     figure2 = panels(
         angles(slow, "untrained", "exp1_trial10"),
-        "Figure 2. Learned torque ends the overshoot, but the arm still lags.",
+        "As the paper's Figure 2. Learned torque ends the overshoot, but the arm still lags.",
     )
     figure4 = panels(
         [_torques(slow, made[key], _ROWS[key]) for key in ("untrained", "exp1_trial10")],
-        "Figure 4. Who supplies the shoulder's torque.",
+        "As the paper's Figure 4. Who supplies the shoulder's torque.",
     )
     figure5 = panels(
         [_virtual(slow, made["exp2_trial10"], joint) for joint in range(len(_JOINTS))],
-        "Figure 5. After ten trials the virtual trajectory leads the plan, and then brakes.",
+        "As the paper's Figure 5. The virtual trajectory leads the plan, and then brakes.",
     )
     figure6 = panels(
         angles(fast, "exp3_untrained", "exp3_trial1", "exp3_trial10", "exp3_trial40"),
-        "Figure 6. A fast reach.",
+        "As the paper's Figure 6. A fast reach.",
     )
     sections = [
         Section("Errors", [_errors(summary)]),
@@ -64,8 +64,8 @@ def reproduction_page(
         Section("Experiments 2 and 3: learning a virtual trajectory", [figure5, figure6]),
     ]
     lead = (
-        "A CMAC learns to move a two-joint arm with spring-like muscles. Figures have the paper's "
-        "numbers, and show the first hash seed."
+        "A CMAC learns to move a two-joint arm with spring-like muscles. The figures "
+        "show the first hash seed."
     )
     return Page("Shadmehr (1990), reproduced", lead, _checks(summary["rmse"]), sections, summary)
 

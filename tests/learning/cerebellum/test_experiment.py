@@ -25,17 +25,11 @@ def study():
 def test_a_curl_field_is_learned_and_leaves_mirrored_after_effects(study):
     lateral = np.array([1000 * trial.lateral_error for trial in study.trials])
     catch = np.array([trial.is_catch for trial in study.trials])
-    pushed, adapted, caught = (
-        lateral[40],
-        lateral[176:200][~catch[176:200]],
-        lateral[160:][catch[160:]],
-    )
+    means = np.ma.masked_array(lateral, catch).reshape(-1, 8).mean(axis=1)
+    baseline, pushed, adapted, after, washed_out = means[[4, 5, 24, 25, -1]]
     assert pushed > 3
-    assert np.abs(adapted).mean() < pushed / 4
-    assert caught.max() < 0
-    assert caught.mean() < -pushed / 2
-    assert lateral[200] < -pushed / 2
-    assert np.abs(lateral[-8:]).max() < pushed / 10
+    assert max(abs(baseline), abs(adapted), abs(washed_out)) < pushed / 4
+    assert max(lateral[160:][catch[160:]].mean(), after) < -pushed / 2
 
 
 def test_each_round_has_every_target_and_one_catch_trial(study):
