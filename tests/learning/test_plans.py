@@ -1,4 +1,8 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 from typing import get_args
 
 import numpy as np
@@ -103,3 +107,11 @@ def test_center_out_targets_lie_on_a_circle(model):
     ends = hand_position(model, [plan.q[[0, -1]] for plan in center_out(model, targets=4)])
     steps = [(0.1, 0), (0, 0.1), (-0.1, 0), (0, -0.1)]
     assert np.diff(ends, axis=1)[:, 0, :2] == pytest.approx(np.array(steps), abs=1e-9)
+
+
+def test_plans_is_public_before_anything_has_imported_it():
+    code = "import brachia; print(brachia.plans.PERIOD)"
+    environment = os.environ | {"PYTHONPATH": str(Path(br.__file__).parents[1])}
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"0.0025"
+    )
