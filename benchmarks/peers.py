@@ -73,14 +73,21 @@ def simulation(folder: Path) -> Iterator[Race]:
     drive = br.Table([0, 0.2], shoulder.control_names, np.full((2, len(shoulder.controlled)), 0.1))
     yield _race_simulation("simulate the shoulder, 0.2 s", shoulder, drive, None)
 
-    ours = our_time(lambda: br.simulate(arm, br.read_table(controls)).states.write(folder / "x.sto"))
-    theirs = best_time(lambda m: tools.forward(m, controls, folder, 0, 1), lambda: [tools.load(path)])
+    ours = our_time(
+        lambda: br.simulate(arm, br.read_table(controls)).states.write(folder / "x.sto")
+    )
+    theirs = best_time(
+        lambda m: tools.forward(m, controls, folder, 0, 1), lambda: [tools.load(path)]
+    )
     yield Race("simulate arm26, file to file", "OpenSim at 1e-5", ours, theirs, 40, "as above")
 
 
 def _rollouts(arm: br.Model, count: int) -> tuple[np.ndarray, np.ndarray]:
     """A second of smooth random excitations, held for 10 ms each, and poses to start from."""
-    u = [wandering(arm, seed, most=0.5).resample(np.arange(100) / 100).values for seed in range(count)]
+    u = [
+        wandering(arm, seed, most=0.5).resample(np.arange(100) / 100).values
+        for seed in range(count)
+    ]
     return np.array(u), np.random.default_rng(0).uniform([-0.5, 0.3], [1, 2], (count, 2))
 
 
@@ -154,7 +161,13 @@ def inverse_kinematics(folder: Path) -> Iterator[Race]:
     setup = data_file("shoulder/ExperimentalData/IK_setup_files/IKSetup_2019.xml")
     cases = [
         ("arm26", ARM, tutorial("arm26_elbow_flex.trc"), None, 10),
-        ("the shoulder", SHOULDER, data_file("shoulder/ExperimentalData/Markers/FLX01.trc"), setup, 60),
+        (
+            "the shoulder",
+            SHOULDER,
+            data_file("shoulder/ExperimentalData/Markers/FLX01.trc"),
+            setup,
+            60,
+        ),
     ]
     for name, file, trial, setup, target in cases:
         model, peer = br.load_model(data_file(file)), tools.load(data_file(file))

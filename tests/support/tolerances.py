@@ -20,8 +20,8 @@ FILTERED_SIGNAL = 1e-3
 PRINTED = 1e-5
 # Relative. Scale factors, masses and lengths are closed-form but for the closing of loops.
 SCALING = 1e-6
-# Relative. Fibres and tendons scale by a ratio of wrapped lengths, each within a millimetre or so.
-WRAPPED_SCALING = 2e-3
+# Relative. Fibres and tendons scale by a ratio of wrapped lengths, each within 0.05 mm.
+WRAPPED_SCALING = 2e-4
 
 # Relative excess of our weighted squared marker error over OpenSim's at accuracy 1e-9, by frame.
 # Both minimise the same sum, so only where they stop separates them.
