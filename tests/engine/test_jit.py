@@ -60,9 +60,10 @@ def test_any_kernel_can_be_called_from_python():
     assert cross(Vec3(1, 0, 0), Vec3(0, 1, 0)) == (0, 0, 1)
 
 
-def run_caller(folder, cache):
+def run_caller(folder, cache, meanwhile=""):
     program = (
         "from brachia import progress; import caller; work = set()\n"
+        f"{meanwhile}\n"
         "with progress.listening(lambda task, done: done or work.add('compiling')):\n"
         "    answer = caller.call()\n"
         "print(*work, answer)"
@@ -88,6 +89,14 @@ def test_the_cache_is_used_until_a_callee_in_another_file_changes(tmp_path):
     assert run_caller(tmp_path, tmp_path / "cache") == ["compiling", "1"]
     assert run_caller(tmp_path, tmp_path / "cache") == ["1"]
     write_kernels(tmp_path, 2)
+    assert run_caller(tmp_path, tmp_path / "cache") == ["compiling", "2"]
+
+
+def test_a_process_that_runs_on_old_sources_does_not_cache_them_as_new(tmp_path):
+    write_kernels(tmp_path, 1)
+    edit = "import callee, pathlib; p = pathlib.Path(callee.__file__); "
+    edit += "p.write_text(p.read_text().replace('return 1', 'return 2'))"
+    assert run_caller(tmp_path, tmp_path / "cache", edit) == ["compiling", "1"]
     assert run_caller(tmp_path, tmp_path / "cache") == ["compiling", "2"]
 
 

@@ -7,7 +7,7 @@ sources of all kernels, so stale code is never found.
 import hashlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -19,17 +19,30 @@ from platformdirs import user_cache_path
 _ENGINE = Path(__file__).parents[1]
 
 
-@cache
-def _digest(folder: Path) -> str:
-    """Of the kernels that one in `folder` can call: the engine's, and those beside it."""
-    sources = [path for path in _ENGINE.rglob("*.py") if path.parent.name != "packing"]
-    if not folder.is_relative_to(_ENGINE):
-        sources += folder.glob("*.py")
-    digest = hashlib.sha256(f"{sys.version} {numba.__version__}".encode())
-    digest.update(f"{numba.config.BOUNDSCHECK} {numba.config.OPT}".encode())
+def _digest(sources: Iterable[Path], seed: str) -> str:
+    digest = hashlib.sha256(seed.encode())
     for path in sorted(sources):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
+
+
+def _engine_digest() -> str:
+    sources = (path for path in _ENGINE.rglob("*.py") if path.parent.name != "packing")
+    settings = sys.version, numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT
+    return _digest(sources, str(settings))
+
+
+_AT_IMPORT = _engine_digest()
+
+
+def _stamp(folder: Path, engine: str) -> str:
+    """Of the kernels that one in `folder` can call: the engine's, and those beside it."""
+    return engine if folder.is_relative_to(_ENGINE) else _digest(folder.glob("*.py"), engine)
+
+
+@cache
+def stamp_at_import(folder: Path) -> str:
+    return _stamp(folder, _AT_IMPORT)
 
 
 class _Locator(caching.UserWideCacheLocator):
@@ -38,7 +51,7 @@ class _Locator(caching.UserWideCacheLocator):
         return str(Path(root, self.get_source_stamp()))
 
     def get_source_stamp(self) -> str:
-        return _digest(Path(self._py_file).parent)
+        return stamp_at_import(Path(self._py_file).parent)
 
 
 class _Results(caching.CompileResultCacheImpl):
@@ -55,6 +68,12 @@ class _Cache(caching.FunctionCache):
         """
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Not if the sources were edited or upgraded while this process ran on the old ones."""
+        folder = Path(self._py_func.__code__.co_filename).parent
+        if _stamp(folder, _engine_digest()) == stamp_at_import(folder):
+            super().save_overload(signature, compiled)
 
 
 def disk_cache(function: Callable[..., Any]) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
+from pathlib import Path
 from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
@@ -10,7 +11,7 @@ from numba.core import event
 
 from brachia import progress
 from brachia.engine.jit.boxing import guard_named_tuples
-from brachia.engine.jit.cache import disk_cache
+from brachia.engine.jit.cache import disk_cache, stamp_at_import
 from brachia.engine.jit.layout import Struct, array_kind
 from brachia.engine.jit.lowering import external_function, numba_type
 
@@ -36,6 +37,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], inline: bool = False) -> None:
         self.function, self.inline = function, inline
         self._loaded = False
+        stamp_at_import(Path(function.__code__.co_filename).parent)
         update_wrapper(self, function)
 
     @cached_property
