@@ -1,7 +1,7 @@
 """How long work reports its progress. The library is silent until someone listens."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 Listener = Callable[[str, float], None]
@@ -18,6 +18,11 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def muted() -> AbstractContextManager[None]:
+    """Keep quiet about the small jobs that make up a larger one."""
+    return listening(lambda task, fraction: None)
 
 
 def report(task: str, fraction: float) -> None:

@@ -1,5 +1,6 @@
 """``brachia reproduce``."""
 
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter, validators
@@ -27,4 +28,33 @@ def shadmehr1990(
     for key, median in summary["rmse"].items():
         low, high = summary["rmse_range"][key]
         lines.append(f"{key:<18}{summary['paper'][key]:8.4f}{median:8.4f}  {low:.4f} to {high:.4f}")
+    return Outcome(summary, [*lines, *told(summary, output).lines])
+
+
+@app.command(name="thomas2017")
+def thomas2017(
+    *,
+    output: OutputFolder,
+    data: Annotated[
+        Path | None,
+        Parameter(metavar="FOLDER", help="Recordings, laid out as for study. Default: synthetic."),
+    ] = None,
+    model: Annotated[str, Parameter(help="arm26 or a variant of it, as an .osim file.")] = "arm",
+    seed: Annotated[
+        int, Parameter(validator=validators.Number(gte=0), help="Varies subjects and training.")
+    ] = 0,
+) -> Outcome:
+    """A network from joint angles to biceps excitations, as published and on unseen subjects."""
+    from brachia.papers.thomas2017 import write_reproduction
+
+    summary = write_reproduction(output, data, model, seed)
+    published = summary["readings"]["published"]
+    errors = {
+        f"As published, {part} (normalised)": published[f"{part}_rmse"]
+        for part in ("training", "validation")
+        if published[f"{part}_samples"]
+    }
+    errors |= {f"Held out, {name}": rmse for name, rmse in summary["held_out_rmse"].items()}
+    lines = [f"{'RMS error':<38}" + "".join(f"{name:>10}" for name in summary["outputs"])]
+    lines += [f"{name:<38}" + "".join(f"{x:10.3f}" for x in rmse) for name, rmse in errors.items()]
     return Outcome(summary, [*lines, *told(summary, output).lines])
