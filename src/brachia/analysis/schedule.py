@@ -11,14 +11,13 @@ from brachia.arrays import Floats, Ints
 from brachia.errors import InputError
 from brachia.model import Model
 from brachia.signals.table import Table
+from brachia.signals.timeline import STEP
 
 LONGEST_INTERVAL = 0.01  # s, between rows of states
-JUMP = 1e-9  # s
-"""A table's times must rise, so it shows a jump as two rows this far apart."""
 SHORTEST_CONTROL_INTERVAL = 1e-5  # s
 MOST_CONTROL_INTERVALS = 10_000_000
 
-_SAME_TIME = 2 * JUMP
+_SAME_TIME = 2 * STEP  # two rows this near stand for a jump, at the time of the second
 _TIME_MARGIN = 1e-6  # s
 
 
@@ -37,9 +36,9 @@ class Schedule(NamedTuple):
         """With the reserves that are used. `scheduled` turns it back into the same schedule."""
         times, values = self.times, np.concatenate([self.first, self.last[-1:]])
         if len(rows := self.jumps()):
-            times = np.insert(times, rows, times[rows] - JUMP)
+            times = np.insert(times, rows, times[rows] - STEP)
             values = np.insert(values, rows, self.last[rows - 1], axis=0)
-        kept = values.any(axis=0)
+        kept = np.asarray(values.any(axis=0))
         kept[: len(model.controlled)] = True
         names = tuple(compress((*model.control_names, *reserve_names(model)), kept))
         return Table(times, names, values[:, kept], in_degrees=False)
