@@ -23,7 +23,7 @@ def chart(races: list[Race]) -> str:
         ratio = f"{race.ratio:,.0f}" if race.ratio >= 10 else f"{race.ratio:.1f}"
         parts.append(
             f'<text x="{_LEFT - 8}" y="{y + 12}" text-anchor="end">{label}</text>'
-            f'<rect x="{_LEFT}" y="{y}" width="{x(race.ratio) - _LEFT}" height="16" fill="#56b4e9"/>'
+            f'<path d="M{_LEFT} {y}H{x(race.ratio)}v16H{_LEFT}" fill="#56b4e9"/>'
             f'<rect x="{x(race.target) - 1}" y="{y - 2}" width="2" height="20"/>'
             f'<text x="{x(max(race.ratio, race.target)) + 6}" y="{y + 12}">{ratio}×</text>'
         )

@@ -10,13 +10,16 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-LEAST_TOTAL = 1.0  # s; shorter work is repeated until it has taken this long
 
+def best_time(
+    work: Callable, prepare: Callable = tuple, least_runs: int = 1, least_total: float = 1.0
+) -> float:
+    """The shortest wall time of ``work(*prepare())``, in seconds. Preparing is not timed.
 
-def best_time(work: Callable, prepare: Callable = tuple, least_runs: int = 1) -> float:
-    """The shortest wall time of ``work(*prepare())``, in seconds. Preparing is not timed."""
+    Short work is repeated until it has taken `least_total` seconds.
+    """
     times: list[float] = []
-    while len(times) < least_runs or sum(times) < LEAST_TOTAL:
+    while len(times) < least_runs or sum(times) < least_total:
         arguments = prepare()
         start = time.perf_counter()
         work(*arguments)

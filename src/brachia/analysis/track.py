@@ -114,7 +114,8 @@ def _lost_coordinates(model: Model, times: Floats, errors: Floats) -> list[str]:
     return [
         f"Tracking lost {coordinate.name}: its error is "
         + (f"{np.degrees(error):.1f}°" if coordinate.is_angle else f"{1000 * error:.0f} mm")
-        + f" RMS, and worst at {time:.3g} s."
+        + f" RMS, and worst at {time:.3g} s. A jump in a path's length can cause this; "
+        "`brachia check` lists them."
         for coordinate, error, time in zip(model.coordinates, rms, worst, strict=True)
         if error > (LOST_ANGLE if coordinate.is_angle else LOST_DISTANCE)
     ]
