@@ -68,8 +68,9 @@ def _finding(summary: Summary) -> str:
         return ""
     mean, paper, tuned = (np.hypot(*rmse[name][1:]) for name in LEARNERS)
     return (
-        f" On held-out {summary['held_out_unit']}s, its network errs in excitation {paper / mean:.2f} "
-        f"times as much as predicting the mean does, and a tuned one {tuned / mean:.2f} times."
+        f" On held-out {summary['held_out_unit']}s, its network errs in excitation "
+        f"{paper / mean:.2f} times as much as predicting the mean does, and a tuned one "
+        f"{tuned / mean:.2f} times."
         if mean > 0
         else ""
     )
