@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support.data import data_file, data_files, tutorial
@@ -6,6 +8,7 @@ from support.movements import degrees_of, flexion
 from support.tolerances import WRAPPED_SIMULATION
 
 import brachia as br
+from brachia.model.forces import LimitForce
 
 
 def replayed(model, drive, folder):
@@ -90,3 +93,10 @@ def test_ideal_actuators_track_too():
     drive = br.track(planar, br.Table(flexion().time, planar.coordinate_names, flexion().values))
     assert np.degrees(np.abs(drive.errors.values)).max() < 0.05
     assert np.abs(drive.excitations.values[:, 2:]).max() < 1e-3
+
+
+def test_a_joint_pressed_against_a_stiff_limit_is_followed(arm):
+    gains = {"lower_stiffness": 1e3, "upper_stiffness": 1e3, "damping": 0.1, "transition": 0.1}
+    stop = LimitForce(name="stop", coordinate="r_elbow_flex", lower_limit=0, upper_limit=1, **gains)
+    errors = br.track(replace(arm, forces=(stop,)), flexion(elbow=55)).errors
+    assert np.degrees(np.abs(errors.values).max()) < 0.3

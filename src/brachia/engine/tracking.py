@@ -12,6 +12,7 @@ from brachia.engine.dense import copy
 from brachia.engine.foresight import LOOKAHEAD, Outlook, excitation_for, foresee_force
 from brachia.engine.jit import Matrix, Struct, Tensor, Vector, kernel
 from brachia.engine.muscles import fiber_length_under, state_from_fiber_length, static_gains
+from brachia.engine.restoring import leave_springs_stiff
 from brachia.engine.rollouts import Place
 from brachia.engine.sharing import gather_demand, offer_path, share_load
 from brachia.engine.states import begin, record, write_skeleton
@@ -124,6 +125,8 @@ def _choose_controls(system: System, tracker: Tracker, knot: int) -> bool:
     _take_aim(system, tracker, knot)
     enter_frame(system, tracker.preview, tracker.times[knot + LOOKAHEAD], tracker.aim)
     gather_demand(system, tracker.preview, sharing)
+    wanted = tracker.motion[knot + LOOKAHEAD, 0]
+    leave_springs_stiff(system, tracker.preview, wanted, sharing.demand)
     _offer_muscles(system, tracker, knot)
     if not share_load(tracker.preview.closure, sharing):
         return False
