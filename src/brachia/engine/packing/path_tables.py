@@ -12,9 +12,13 @@ from brachia.engine.paths.sampling import sample_paths
 from brachia.engine.paths.tables import CELL_WIDTH, CELLS
 from brachia.engine.skeleton import Skeleton
 
-# In the middle of a cell, where a Hermite cubic's value is worst.
 _LENGTH_TOLERANCE = 4e-10  # m
 _SLOPE_TOLERANCE = 1e-7  # m / rad
+_UNWRAPPED = 1e-3  # of those, for a stretch whose exact length takes no iteration
+
+# Each power of the fraction of a cell, and its slope, at the cell's five samples.
+_POWERS = np.vander(np.linspace(0.0, 1.0, 5), 6, increasing=True)
+_SLOPES = _POWERS @ np.diag(np.arange(1.0, 6), k=1)
 
 
 def tabulate_paths(skeleton: Skeleton, paths: Paths) -> Paths:
@@ -32,24 +36,33 @@ def tabulate_paths(skeleton: Skeleton, paths: Paths) -> Paths:
         formulas=(),
     )
     # Each depends on one coordinate only, so all coordinates can sweep together.
-    poses = np.repeat(np.linspace(-np.pi, np.pi, 2 * CELLS + 1)[:, None], time, axis=1)
+    poses = np.repeat(np.linspace(-np.pi, np.pi, 4 * CELLS + 1)[:, None], time, axis=1)
     lengths, slopes = np.empty((2, len(poses), len(chosen)))
     kin, geometry = new_kinematics(skeleton), new_path_geometry(skeleton, apart)
     sample_paths(skeleton, kin, apart, geometry, poses, np.ones(time), lengths, slopes)
-    for index, table in zip(chosen, _cubics(lengths.T, slopes.T * CELL_WIDTH), strict=True):
+    leeway = np.array([[1.0 if len(stretches[i].wraps) else _UNWRAPPED] for i in chosen])
+    tables = _quintics(lengths.T, slopes.T * CELL_WIDTH, leeway)
+    for index, table in zip(chosen, tables, strict=True):
         stretches[index] = replace(stretches[index], variable=min(sources[index]), table=table)
     return replace(paths, stretches=stretches)
 
 
-def _cubics(values: Floats, slopes: Floats) -> Floats:
-    """[stretch, cell, power], from samples at the cells' edges and middles."""
-    start, rise = values[:, :-1:2], np.diff(values[:, ::2])
-    first, last = slopes[:, :-1:2], slopes[:, 2::2]
-    cubics = np.stack([start, first, 3 * rise - 2 * first - last, first + last - 2 * rise], axis=-1)
-    length_error = abs(start + rise / 2 + (first - last) / 8 - values[:, 1::2])
-    slope_error = abs(1.5 * rise - (first + last) / 4 - slopes[:, 1::2]) / CELL_WIDTH
-    cubics[~((length_error < _LENGTH_TOLERANCE) & (slope_error < _SLOPE_TOLERANCE))] = np.nan
-    return np.ascontiguousarray(cubics)
+def _quintics(values: Floats, slopes: Floats, leeway: Floats) -> Floats:
+    """[stretch, cell, power], from samples at the cells' edges and middles.
+
+    The samples between those check them. Lengths count from the cell's start, to spare rounding.
+    """
+    samples = 4 * np.arange(CELLS)[:, None] + np.arange(5)
+    values, slopes = values[:, samples], slopes[:, samples]
+    rises = values - values[..., :1]
+    fit = np.linalg.inv(np.vstack([_POWERS[::2], _SLOPES[::2]]))
+    quintics = np.concatenate([rises[..., ::2], slopes[..., ::2]], axis=-1) @ fit.T
+    length_error = abs(quintics @ _POWERS.T - rises).max(axis=-1)
+    slope_error = abs(quintics @ _SLOPES.T - slopes).max(axis=-1) / CELL_WIDTH
+    quintics[..., 0] = values[..., 0]
+    errors = np.maximum(length_error / _LENGTH_TOLERANCE, slope_error / _SLOPE_TOLERANCE)
+    quintics[~(errors < leeway)] = np.nan
+    return np.ascontiguousarray(quintics)
 
 
 def _sources(skeleton: Skeleton, paths: Paths, stretch: Stretch) -> set[int]:

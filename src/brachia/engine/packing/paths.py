@@ -79,7 +79,7 @@ def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path], *, whole: bool =
                 paths=shared_by,
                 first_knot=knots,
                 variable=0,
-                table=np.empty((0, 4)),
+                table=np.empty((0, 6)),
             )
         )
         knots += len(points) + len(wraps)

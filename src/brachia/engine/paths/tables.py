@@ -1,7 +1,7 @@
-"""A short cut for a stretch that depends on one variable: its length as a cubic in each cell.
+"""A short cut for a stretch that depends on one variable: its length as a quintic in each cell.
 
-The cells span one turn, from -π to π. A row holds a cubic's coefficients, lowest power first, in
-the fraction of its cell. Where the cubic would be inexact, as at a kink, the row is NaN.
+The cells span one turn, from -π to π. A row holds a quintic's coefficients, lowest power first, in
+the fraction of its cell. Where that would be inexact, as at a kink, the row is NaN.
 """
 
 from math import isnan, pi
@@ -10,7 +10,7 @@ from brachia.engine.jit import kernel
 from brachia.engine.paths.layout import PathGeometry, Stretch
 from brachia.engine.skeleton import Kinematics
 
-CELLS = 512
+CELLS = 256
 CELL_WIDTH = 2 * pi / CELLS
 
 
@@ -20,11 +20,13 @@ def look_up(kin: Kinematics, stretch: Stretch, geometry: PathGeometry) -> bool:
     place = (kin.value[stretch.variable] + pi) * (1 / CELL_WIDTH)
     if not 0.0 <= place < CELLS:
         return False
-    cubic, t = stretch.table[int(place)], place - int(place)
-    if isnan(cubic[0]):
+    c, t = stretch.table[int(place)], place - int(place)
+    if isnan(c[0]):
         return False
-    length = cubic[0] + t * (cubic[1] + t * (cubic[2] + t * cubic[3]))
-    slope = (cubic[1] + t * (2.0 * cubic[2] + t * 3.0 * cubic[3])) * (1 / CELL_WIDTH)
+    square = t * t
+    length = c[0] + t * c[1] + square * (c[2] + t * c[3] + square * (c[4] + t * c[5]))
+    slope = c[1] + 2.0 * t * c[2] + square * (3.0 * c[3] + 4.0 * t * c[4] + 5.0 * square * c[5])
+    slope *= 1 / CELL_WIDTH
     for path in stretch.paths:
         geometry.length[path] += length
         geometry.gradient[path, stretch.variable] += slope
