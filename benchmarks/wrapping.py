@@ -71,10 +71,7 @@ def compare_lengths(model, theirs, q):
                 errors[shapes[0] if len(shapes) == 1 else "several"].append(error)
             if error > FAR:
                 reasons[reason(route.length[frame], length, chords, shapes, ours == touched)] += 1
-    for kind, values in sorted(errors.items()):
-        near = np.mean(np.less_equal(values, FAR))
-        print(f"  {kind}: {len(values)}, median {1e3 * np.median(values):.3f} mm, {near:.1%} near")
-    print(f"  beyond 2 mm: {dict(reasons.most_common())}")
+    return errors, reasons
 
 
 def compare_slopes(model, ours, theirs, q):
@@ -91,19 +88,32 @@ def compare_slopes(model, ours, theirs, q):
             for index in np.flatnonzero(wanted & ~agrees):
                 agrees[index] = abs(theirs.moment_arm(index, column) + slope[index]) <= FAR
             near += list(agrees[wanted])
-    print(f"  moment arms: {len(near)}, {np.mean(near):.1%} near OpenSim's or its length's slope")
-    print(f"  our own slope: {np.mean(np.less(own, 1e-6)):.2%} within 1e-6, worst {max(own):.0e} m")
+    return near, own
 
 
-def compare(file, motions):
-    print(file.name)
+def measure(file, motions=()):
+    """Errors of length by shape, and their reasons; which moment arms agree; errors of slope."""
     model = br.load_model(file)
     q, model = choose_poses(model, motions), unconstrained(model)
     forces = Ruler(model).forces
     wrapped = replace(model, forces=tuple(f for f in forces if getattr(f.path, "wraps", ())))
     theirs = OpenSimRuler(wrapped, file)
-    compare_lengths(wrapped, theirs, q)
-    compare_slopes(wrapped, Ruler(wrapped), theirs, q[:: POSES // SLOPE_POSES])
+    lengths = compare_lengths(wrapped, theirs, q)
+    return *lengths, *compare_slopes(wrapped, Ruler(wrapped), theirs, q[:: POSES // SLOPE_POSES])
+
+
+def compare(file, motions):
+    print(file.name)
+    errors, reasons, near, own = measure(file, motions)
+    for kind, values in sorted(errors.items()):
+        share = np.mean(np.less_equal(values, FAR))
+        print(f"  {kind}: {len(values)}, median {1e3 * np.median(values):.3f} mm, {share:.1%} near")
+    print(f"  beyond 2 mm: {dict(reasons.most_common())}")
+    print(f"  moment arms: {len(near)}, {np.mean(near):.1%} near OpenSim's or its length's slope")
+    print(f"  our own slope: {np.mean(np.less(own, 1e-6)):.2%} within 1e-6, worst {max(own):.0e} m")
+    model = br.load_model(file)
+    q, model = choose_poses(model, motions), unconstrained(model)
+    forces = Ruler(model).forces
     exact, tabulated = (microseconds(Ruler(model, tabulated=flag), q) for flag in (False, True))
     print(f"  a pose, all {len(forces)} paths: {exact:.2f} µs, with tables {tabulated:.2f} µs")
 

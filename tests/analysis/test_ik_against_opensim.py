@@ -3,10 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.data import data_file, data_files
+from support.data import data_file
 from support.ik import ARM, REACH, TIME, hidden, opensim_motion, recorded, with_coordinates
 from support.oracle import opensim
 from support.tolerances import IK_ANGLE, IK_COST, PLACED_MARKER
+from support.trials import CORE, TRIALS, weighted_error
 
 import brachia as br
 from brachia.analysis.motion import motion_table
@@ -14,32 +15,6 @@ from brachia.engine.queries import assembled, marker_positions
 from brachia.formats.osim.sources import read_object
 from brachia.formats.osim.tasks import read_ik_tasks
 from brachia.model.tasks import CoordinateTask, MarkerTask
-
-SHOULDER = "shoulder/Models/for_CMC/TSM_subject_CMC_noWeight.osim"
-SHOULDER_SETUP = "shoulder/ExperimentalData/IK_setup_files/IKSetup_2019.xml"
-CORE = "opensim-core"
-TRIALS = [
-    *(
-        (SHOULDER, trial, SHOULDER_SETUP)
-        for trial in data_files("shoulder/ExperimentalData/Markers/*.trc")
-    ),
-    (
-        f"{CORE}/IK/subject1_abdbonepin.osim",
-        f"{CORE}/IK/abdbonepin.trc",
-        f"{CORE}/IK/setup_ik_abdbonepin.xml",
-    ),
-    (
-        f"{CORE}/IK/subject01_simbody.osim",
-        f"{CORE}/gait2354_pipeline/subject01_walk1.trc",
-        f"{CORE}/gait2354_pipeline/subject01_Setup_IK.xml",
-    ),
-]
-
-
-def weighted_error(model, q, markers, tasks):
-    weights = {t.name: t.weight for t in tasks if isinstance(t, MarkerTask) and t.name in markers}
-    ours = marker_positions(model, q)[:, [model.marker_names.index(name) for name in weights]]
-    return ((ours - markers.select(weights).positions) ** 2).sum(axis=2) @ list(weights.values())
 
 
 @pytest.mark.parametrize(("model_name", "trial", "setup"), TRIALS, ids=[t[1][-11:] for t in TRIALS])

@@ -7,7 +7,10 @@ from pathlib import Path
 import numpy as np
 
 import brachia as br
+from brachia.analysis.id import joint_torques
+from brachia.analysis.motion import smooth_motion
 from brachia.formats.osim.setups import read_tool
+from support.data import data_file
 
 
 def element(tag, name="", **settings):
@@ -71,8 +74,32 @@ def both(setup, out, **changes):
     return pairs
 
 
-def scale_error(our_folder, their_folder, name):
-    """Relative. OpenSim prints its factors with six digits, but centres of mass in full."""
-    models = (br.load_model(folder / name) for folder in (our_folder, their_folder))
+def gait_errors(folder):
+    """Scale, IK and ID of gait2354, each from OpenSim's last step: relative, degrees, of peaks."""
+    theirs = writable_copy(data_file("opensim-core/gait2354_pipeline"), folder / "theirs")
+    both(theirs / "gait2354_Setup_Scale.xml", folder)
+    angles = both(theirs / "subject01_Setup_IK.xml", folder, accuracy=1e-9)[
+        "subject01_walk1_ik.mot"
+    ]
+    both(theirs / "subject01_Setup_InverseDynamics.xml", folder)
+    return _scale_error(folder, theirs), np.ptp(angles, axis=0).max(), _torque_error(folder, theirs)
+
+
+def _scale_error(*folders):
+    """OpenSim prints its factors with six digits, but centres of mass in full."""
+    models = (br.load_model(folder / "subject01_scaledOnly.osim") for folder in folders)
     ours, theirs = (np.array([body.mass_center for body in each.bodies]) for each in models)
     return np.abs(ours[theirs != 0] / theirs[theirs != 0] - 1).max()
+
+
+def _torque_error(our_folder, folder):
+    """OpenSim resamples these uneven frames, and heel strike falls between them. So the torques
+    that we wrote vouch for the same computation, which is then compared at OpenSim's times."""
+    ours, theirs = (br.read_table(each / "inverse_dynamics.sto") for each in (our_folder, folder))
+    model = br.load_model(folder / "subject01_simbody.osim")
+    model = br.with_external_loads(model, folder / "subject01_walk1_grf.xml")
+    motion = smooth_motion(model, br.read_table(folder / "subject01_walk1_ik.mot"), 6, None, None)
+    again, at_theirs = (joint_torques(model, t, motion.at(t)) for t in (ours.time, theirs.time))
+    assert np.allclose(ours.values, again)
+    wanted = theirs.select(ours.names).values
+    return (np.abs(at_theirs - wanted).max(axis=0) / np.abs(wanted).max(axis=0)).max()

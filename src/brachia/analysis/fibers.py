@@ -16,6 +16,8 @@ from brachia.engine.system import System, Workspace
 from brachia.model import Model
 from brachia.progress import in_chunks
 
+_TOLERANCE = 1e-8  # maximum forces
+
 
 @dataclass(frozen=True)
 class Fibers:
@@ -79,7 +81,7 @@ def _fiber(
         length = max(muscles.fiber_length_from_state(hill, state, path), hill.min_fiber_length)
     cosine = fiber_span(hill, length) / length
     if hill.elastic:
-        contraction = muscles.contract(hill, activation, path, length, 0.0, 0.0)
+        contraction = muscles.contract(hill, activation, path, length, 0.0, 0.0, _TOLERANCE)
         velocity, force = contraction.fiber_velocity, contraction.force
     else:
         velocity, force = speed * cosine, muscles.rigid_force(hill, activation, path, speed)[0]

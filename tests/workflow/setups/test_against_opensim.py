@@ -11,7 +11,7 @@ from support.data import data_file
 from support.movements import wandering
 from support.muscles import ELASTIC, RIGID
 from support.oracle import opensim
-from support.setups import both, element, scale_error, writable_copy, write_xml
+from support.setups import both, element, gait_errors, writable_copy, write_xml
 
 import brachia as br
 from brachia.formats.osim.setup_rules import RULES
@@ -41,15 +41,11 @@ def assert_near_in_peaks(pair, tolerance, axis=None):
 
 
 def test_the_gait_pipeline(tmp_path):
-    setup, out = real("opensim-core/gait2354_pipeline/gait2354_Setup_Scale.xml", tmp_path), tmp_path
-    both(setup, out)
-    assert scale_error(out, setup.parent, "subject01_scaledOnly.osim") < tolerances.SCALING
-    assert opensim.Model(str(out / "subject01_simbody.osim")).getMarkerSet().getSize() > 30
-    angles = both(setup.with_name("subject01_Setup_IK.xml"), out, accuracy=1e-9)
-    assert np.ptp(angles["subject01_walk1_ik.mot"], axis=0).max() < tolerances.IK_ANGLE
-    assert_near_in_peaks(angles["subject01_ik_marker_errors.sto"], 1e-3, axis=0)
-    torques = both(setup.with_name("subject01_Setup_InverseDynamics.xml"), out)
-    assert_near_in_peaks(torques["inverse_dynamics.sto"], tolerances.SETUP_TORQUE, axis=0)
+    factors, angles, torques = gait_errors(tmp_path)
+    assert factors < tolerances.SCALING
+    assert angles < tolerances.IK_ANGLE
+    assert torques < tolerances.SETUP_TORQUE
+    assert opensim.Model(str(tmp_path / "subject01_simbody.osim")).getMarkerSet().getSize() > 30
 
 
 @pytest.mark.parametrize(

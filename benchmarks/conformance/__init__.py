@@ -1,0 +1,1 @@
+"""Brachia against OpenSim, live, on every model in the data folder."""
