@@ -36,6 +36,8 @@ def subject(name: str) -> tuple[br.Model, np.ndarray]:
     model = br.load_model(data_file(FILES[name]))
     if name in ("shoulder", "gait2354"):
         model = model.with_locked(model.joints[0].name)
+    if name == "gait2354":  # no marker is on the toes
+        model = model.with_locked("mtp_angle_r").with_locked("mtp_angle_l")
     if not model.markers:
         corners = 0.1 * np.eye(3)
         model = model.with_markers(

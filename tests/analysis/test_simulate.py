@@ -77,6 +77,19 @@ def test_a_jump_in_a_path_s_length_is_crossed(arm):
     np.testing.assert_allclose(default, tight, atol=0.05)
 
 
+def test_a_joint_caught_on_a_jump_rests_there(arm):
+    """The flexor is slack beyond 0.8 rad and taut before it, so it holds the forearm there."""
+    bra = arm.muscles[-1]
+    origin, insertion = bra.path.points
+    detour = ConditionalPathPoint("far", origin.frame, (0.08, -0.2, 0), "r_elbow_flex", (-1, 0.8))
+    path = replace(bra.path, points=(origin, detour, insertion), wraps=())
+    bra = replace(bra, path=path, tendon_slack_length=0.145, rigid_tendon=True)
+    model = replace(arm, forces=(bra,)).with_locked("r_shoulder")
+    start = br.initial_state(model, [0, 0.8], activations=[1])
+    states = br.simulate(model, br.Table([0, 10], ["BRA"], [[1]] * 2), initial=start).states
+    np.testing.assert_allclose(states.values[:, 2], 0.8, atol=1e-3)
+
+
 def test_a_runaway_is_an_error_with_its_time(arm):
     model = arm.with_forces([CoordinateSpring(name="s", coordinate="r_elbow_flex", viscosity=-1e3)])
     with pytest.raises(br.AnalysisError, match=r"(diverged|stalled) at 0\.0"):

@@ -13,7 +13,7 @@ from brachia.engine.muscles import (
 )
 from brachia.engine.skeleton import Kinematics, Skeleton
 from brachia.engine.speeds import angle_rates, speed_of
-from brachia.engine.stepper import FIRST_STEP, Stepper
+from brachia.engine.stepper import FIRST_STEP, SHORTEST_STEP, Stepper
 from brachia.engine.system import NO_STATE, System, Workspace
 from brachia.engine.variables import derive_rates, derive_values, value_of
 from brachia.engine.vectors import Vec3
@@ -70,7 +70,7 @@ def begin(system: System, stepper: Stepper, time: float, row: Vector) -> bool:
     fill(stepper.rates[0], 0.0)
     fill(stepper.jerk, 0.0)
     stepper.time, stepper.step, stepper.contraction = time, FIRST_STEP, 1.0
-    stepper.stale, stepper.short_steps = True, 0
+    stepper.stale, stepper.short_steps, stepper.floor = True, 0, SHORTEST_STEP
     return closed
 
 

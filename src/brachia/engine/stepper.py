@@ -36,8 +36,9 @@ SHORT_STEP = 1e-5  # s
 MOST_SHORT_STEPS = 200_000
 """In one simulation. Past this it is stuck, and gives up."""
 
-_SHORTEST_STEP = 1e-7  # s; taken whatever its error, which is how a jump in force is crossed
+SHORTEST_STEP = 1e-7  # s
 _LONGEST_STEP = 0.0101  # s; so that no brief push is stepped over
+_FLOOR_MEMORY = 0.05  # s
 _MOST_ITERATIONS = 8
 _NEWTON_TOLERANCE = 0.1  # of the step's
 
@@ -61,6 +62,8 @@ class Stepper(Struct):
     knot: int = 0
     """The last one that `time` has passed, in the present drive."""
     step: float = FIRST_STEP
+    floor: float = SHORTEST_STEP
+    """A step this short is taken whatever its error, which is how a jump in force is crossed."""
     contraction: float = 1.0
     """The error left by a Newton pass, as a fraction of its correction, when last measured."""
     stale: bool = True
@@ -189,12 +192,21 @@ def _try_step(system: System, stepper: Stepper, drive: Drive, end: float) -> flo
 
 
 @kernel
-def _next_step(allowed: float, tried: float, error: float) -> float:
-    """A step cut short by the end of its interval says little against the longer one allowed."""
-    if error < 1.0 and tried < 0.25 * allowed:
-        return allowed
-    growth = min(0.9 * error ** (-1 / 3), 4.0) if error < 100.0 else 0.2
-    return float(min(max(growth * tried, _SHORTEST_STEP), _LONGEST_STEP))
+def _resize_step(stepper: Stepper, tried: float, error: float) -> None:
+    """Choose the next step from the error of the one tried.
+
+    A joint can be caught on a jump in a path's length, and cross it without end. While steps stay
+    short the floor therefore rises, up to twice the tolerance in seconds, and the joint slides.
+    """
+    if tried < 10.0 * SHORT_STEP:
+        stepper.floor = min(1.005 * stepper.floor, 2.0 * stepper.tolerance, 10.0 * SHORT_STEP)
+    stepper.floor = max(stepper.floor / (1.0 + tried / _FLOOR_MEMORY), SHORTEST_STEP)
+    # One cut short by the end of its interval says little against the longer one allowed.
+    if not (error < 1.0 and tried < 0.25 * stepper.step):
+        growth = min(0.9 * error ** (-1 / 3), 4.0) if error < 100.0 else 0.2
+        least = stepper.floor if error < inf else SHORTEST_STEP
+        stepper.step = min(max(growth * tried, least), _LONGEST_STEP)
+    stepper.short_steps += stepper.step < SHORT_STEP
 
 
 @kernel
@@ -230,17 +242,16 @@ def take_step(system: System, stepper: Stepper, drive: Drive) -> int:
         stepper.budget -= 1
         parts = ceil((end - stepper.time) / stepper.step)
         time = end if parts == 1 else stepper.time + (end - stepper.time) / parts
-        step, shortest = time - stepper.time, stepper.step <= _SHORTEST_STEP
+        step, allowed, floor = time - stepper.time, stepper.step, stepper.floor
         error = _try_step(system, stepper, drive, time)
-        stepper.step = _next_step(stepper.step, step, error)
-        stepper.short_steps += stepper.step < SHORT_STEP
-        if error <= 1.0 or (shortest and error < inf):
+        _resize_step(stepper, step, error)
+        if error <= 1.0 or (allowed <= floor and error < inf):
             _accept(stepper, step)
             stepper.time = time
             while time < end and drive.times[stepper.knot + 1] <= time:
                 stepper.knot += 1
             return DONE
-        if shortest:
+        if allowed <= SHORTEST_STEP:
             return DIVERGED
     return STALLED
 
