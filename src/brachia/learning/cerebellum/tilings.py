@@ -42,10 +42,12 @@ def excite(tilings: Tilings, x: Vector, excited: Excited) -> None:
             share = (floor(share * tilings.levels) + 0.5) / tilings.levels
         shifts, key = tilings.shifts[i], tilings.keys[i]
         for t in range(count):
-            place = share * density[t] + shifts[t]
-            tile = int(place)
-            cells[t] += tile * key
-            fields[t] *= 4.0 * (place - tile) * (1.0 - (place - tile))
+            cells[t] += int(share * density[t] + shifts[t]) * key
+        if tilings.graded:
+            for t in range(count):
+                place = share * density[t] + shifts[t]
+                within = place - int(place)
+                fields[t] *= 4.0 * within * (1.0 - within)
     for t in range(count):
         mixed = (cells[t] ^ (cells[t] >> 29)) * _MIXER
         cells[t] = (((mixed >> 32) & 0xFFFFFFFF) * size) >> 32
@@ -66,10 +68,15 @@ def _normalise(fields: Vector) -> None:
 
 @kernel
 def response(tilings: Tilings, excited: Excited, output: int) -> float:
-    total = 0.0
-    for t in range(len(excited.cells)):
-        total += excited.fields[t] * tilings.weights[excited.cells[t], output]
-    return total
+    """Summed in two halves, so that each addition need not wait for the last."""
+    cells, fields, weights = excited.cells, excited.fields, tilings.weights
+    half, first, second = len(cells) // 2, 0.0, 0.0
+    for t in range(half):
+        first += fields[t] * weights[cells[t], output]
+        second += fields[half + t] * weights[cells[half + t], output]
+    for t in range(2 * half, len(cells)):
+        second += fields[t] * weights[cells[t], output]
+    return first + second
 
 
 @kernel
