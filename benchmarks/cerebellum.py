@@ -68,11 +68,26 @@ def two_links(q, v, torque):
     return np.array([d * net[0] - b * net[1], a * net[1] - b * net[0]]) / (a * d - b * b)
 
 
-def numpy_experiment4(plans) -> float:
+def rough_step(q, v, command):
+    """One evaluation, with the torque and acceleration held. The least that will do."""
+    a = two_links(q, v, 40 * command - 2 * v)
+    return q + PERIOD * (v + PERIOD / 2 * a), v + PERIOD * a
+
+
+def runge_kutta_step(q, v, command):
+    """Four evaluations, with the springs acting throughout the step, as in the engine."""
+    dq = dv = v1 = a1 = 0.0
+    for node, weight in ((0, 1 / 6), (0.5, 1 / 3), (0.5, 1 / 3), (1, 1 / 6)):
+        moved, v1 = node * PERIOD * v1, v + node * PERIOD * a1
+        a1 = two_links(q + moved, v1, 40 * (command - moved) - 2 * v1)
+        dq, dv = dq + weight * v1, dv + weight * a1
+    return q + PERIOD * dq, v + PERIOD * dv
+
+
+def numpy_experiment4(plans, move) -> float:
     """The baseline: the paper's learner, vectorised over its tilings, in a Python loop over time.
 
-    Its arm takes one second-order step of the closed-form equations for each control step, with no
-    error control. Returns the mean RMS error of the last ten reaches.
+    Returns the mean RMS error of the last ten reaches.
     """
     low, span = np.repeat([[-1, -20, -100], [4, 40, 200]], 2, axis=1)
     keys, tilings = np.random.default_rng(0).integers(2**40, size=7), np.arange(80)
@@ -89,9 +104,8 @@ def numpy_experiment4(plans) -> float:
             ahead = 2 * (phi[min(step + 20, len(phi) - 1)] - q - h * v) / h**2
             desired = planned + (ahead - planned).clip(-15, 15)
             command = weights[cells(q, v, desired)].sum(axis=0) + phi[step] - q
-            a = two_links(q, v, 40 * command - 2 * v)
-            q, v = q + PERIOD * (v + PERIOD / 2 * a), v + PERIOD * a
-            active = cells(q, v, a)
+            before, (q, v) = v, move(q, v, command)
+            active = cells(q, v, (v - before) / PERIOD)
             weights[active] += 0.7 / 80 * (command - weights[active].sum(axis=0))
             made[step + 1] = q
         errors.append(np.sqrt(((made - phi) ** 2).sum(axis=1).mean()))
@@ -118,12 +132,13 @@ def speed() -> None:
     whole, _ = timed(paper.experiment4, plans, 0, repeats=3)
     show("Experiment 4 for one seed, with its plans and tests (s)", planning + whole, 1)
     ours, error = timed(compiled_experiment4, plans, repeats=3)
-    theirs, their_error = timed(numpy_experiment4, plans)
     show("its 510 trials (s)", ours)
-    show("the same in a NumPy loop (s)", theirs)
-    show("times as fast", theirs / ours, least=30)
-    show("their last errors: compiled (mrad)", 1000 * error)
-    show("their last errors: NumPy (mrad)", 1000 * their_error)
+    show("  last errors (mrad)", 1000 * error)
+    for name, move in (("Runge-Kutta", runge_kutta_step), ("one evaluation", rough_step)):
+        theirs, error = timed(numpy_experiment4, plans, move)
+        show(f"in a NumPy loop, {name} for each step (s)", theirs)
+        show("  last errors (mrad)", 1000 * error)
+        show("  times as long", theirs / ours, least=30)
 
 
 def on_new_reaches(model, practice, tests, **senses) -> float:

@@ -38,6 +38,13 @@ def test_each_round_has_every_target_and_one_catch_trial(study):
     assert rounds[..., 1].sum(axis=1).tolist() == [0] * 5 + [1] * 20 + [0] * 10
 
 
+@pytest.mark.parametrize(("model", "plan"), [(PLANAR, TARGETS[0]), (ARM, FLEXION)])
+def test_noise_makes_each_trial_differ_even_with_learning_off(model, plan):
+    blocks = [br.Block(plan, 5), br.Block(plan, 3, learning=False)]
+    quiet, noisy = (br.learn(model, blocks, noise=br.Noise(size)).rmse[5:] for size in (0, 0.01))
+    assert (len(set(quiet)), len(set(noisy))) == (1, 3)
+
+
 def test_a_result_plots_itself(study):
     assert len(study.plot().figures) == 4
 

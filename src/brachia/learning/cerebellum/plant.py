@@ -55,6 +55,7 @@ class Plant(ABC):
         model.require("paths", "actuation")
         self.system, self.lag, self._seed = system_of(model), round(delay / PERIOD), seed
         self._stepper, self._free = new_stepper(self.system), self.system.skeleton.free
+        self._random = np.random.default_rng(seed)
 
     def move(self, cerebellum: Cerebellum, plan: Plan, learning: bool = True) -> Movement:
         """One trial, which starts on the plan. The controller must be one for this model."""
@@ -69,7 +70,7 @@ class Plant(ABC):
             period=PERIOD,
             lag=self.lag,
             states=np.empty((len(wanted), len(self.model.state_names))),
-            sensed=self._draw_noise(wanted.shape, cerebellum.trials),
+            sensed=self._draw_noise(wanted.shape, cerebellum.trials if learning else None),
             controls=np.zeros((len(wanted), len(self.system.min_control))),
         )
         self._perform(cerebellum, plan, wanted, track, learning)
@@ -89,11 +90,13 @@ class Plant(ABC):
         while not is_finished(place, "the trial"):
             place = kernel(self.system, self._stepper, track, *arguments, place.row, budget)
 
-    def _draw_noise(self, shape: tuple[int, ...], trial: int) -> Floats:
+    def _draw_noise(self, shape: tuple[int, ...], trial: int | None) -> Floats:
+        """A learning trial's follows from its number, so that training can stop and resume."""
         if not any(self.noise):
             return np.zeros(shape)
         sizes = np.array(self.noise)[:, None]
-        return np.random.default_rng([self._seed, trial]).normal(0.0, sizes, shape)
+        random = self._random if trial is None else np.random.default_rng([self._seed, trial, 1])
+        return random.normal(0.0, sizes, shape)
 
 
 def blurred(signal: Floats, seconds: float) -> Floats:

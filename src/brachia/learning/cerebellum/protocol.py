@@ -53,16 +53,14 @@ class Block:
             raise InputError(f"a block has from 1 to {MOST_TRIALS:,} trials, not {self.trials}")
         if self.field is not None and np.shape(self.field) not in ((2, 2), (3, 3)):
             raise InputError("a field is a 2 × 2 or 3 × 3 matrix, such as curl_field(13)")
-        if self.catch is not None and not (self.catch >= 2 and self.is_perturbed):
-            raise InputError("catch trials need a field or a load, and are at most one in 2")
+        if self.catch is not None and not (isinstance(self.catch, int) and self.catch >= 2):
+            raise InputError(f"catch is a whole number from 2, as in one in 8, not {self.catch}")
+        if self.catch and self.field is None and not self.load:
+            raise InputError("catch trials need a field or a load to take away")
 
     @property
     def movements(self) -> Sequence[Plan]:
         return self.plans if isinstance(self.plans, Sequence) else [self.plans]
-
-    @property
-    def is_perturbed(self) -> bool:
-        return self.field is not None or self.load != 0
 
     def turns(self, random: np.random.Generator) -> Iterator[Turn]:
         count = len(self.movements)
