@@ -47,7 +47,8 @@ def ready_pose(model: Model) -> Floats:
     """The default pose, but with joints well bent that it leaves at an end, as it may an elbow."""
     q, (low, high) = default_pose(model), np.array([c.range for c in model.coordinates]).T
     bend = _READY_BEND * np.minimum(high - low, np.pi)
-    return np.select([q - low < 0.1 * bend, high - q < 0.1 * bend], [low + bend, high - bend], q)
+    at_an_end = [q - low < 0.1 * bend, high - q < 0.1 * bend]
+    return np.asarray(np.select(at_an_end, [low + bend, high - bend], q))
 
 
 def hand_pose(model: Model, places: ArrayLike, near: ArrayLike | None = None) -> Floats:

@@ -45,7 +45,7 @@ class Plan:
 
     @property
     def times(self) -> Floats:
-        return np.arange(len(self.motion)) * PERIOD
+        return _clock(len(self.motion))
 
     @property
     def q(self) -> Floats:
@@ -148,7 +148,7 @@ def recorded_plan(
     smoothed, _ = constrained_motion(model, smooth_motion(model, motion, lowpass, start, end))
     first, last = smoothed.times[[0, -1]]
     _check_length(last - first)
-    times = first + np.arange(_rows(last - first)) * PERIOD
+    times = first + _clock(_rows(last - first))
     return Plan(smoothed.at(times[times <= last + 1e-9]))
 
 
@@ -157,7 +157,7 @@ def _planned(model: Model, q: Floats, length: float, least: Cost) -> Plan:
     if least not in get_args(Cost):
         raise unknown_name("cost", least, get_args(Cost))
     if least == "torque-change":
-        q = least_torque_change(model, np.arange(len(q)) * PERIOD, q)
+        q = least_torque_change(model, _clock(len(q)), q)
         _check_ranges(model, q, "the reach of least torque change")
     return Plan(resting_motion(q.take(np.arange(_rows(length)), axis=0, mode="clip"), PERIOD))
 
@@ -190,7 +190,11 @@ def _ends(start: ArrayLike, goal: ArrayLike, what: str) -> tuple[Floats, Floats]
 def _progress(duration: float, hold: float) -> Floats:
     """[time, 1], up to the end of the movement."""
     _check_length(duration, hold)
-    return minimum_jerk(np.arange(_rows(duration)) * PERIOD, duration)[:, None]
+    return minimum_jerk(_clock(_rows(duration)), duration)[:, None]
+
+
+def _clock(rows: int) -> Floats:
+    return np.arange(rows, dtype=np.float64) * PERIOD
 
 
 def _rows(length: float) -> int:

@@ -43,7 +43,7 @@ def least_torque_change(model: Model, times: Floats, q: Floats) -> Floats:
         poses = bent(terms)
         torques = joint_torques(body, times, resting_motion(poses, times[1]))
         on_free = np.einsum("tc,tcf->tf", torques, gradients(system, times, poses).speeds)
-        return np.diff(on_free, axis=0).ravel()
+        return np.ravel(np.diff(on_free, axis=0))
 
     with listening(lambda *_: None):
         fit = least_squares(changes, np.zeros(_TERMS * len(free)), x_scale="jac", max_nfev=200)

@@ -35,7 +35,7 @@ PAPER = {
 """RMS errors in radians."""
 
 OUR_CHOICES = (
-    "Our choices, where the paper is silent: a control period of 2.5 ms with the command held; a "
+    "These choices are ours, not the paper's: a control period of 2.5 ms with the command held; a "
     "look-ahead that aims at the plan 50 ms on, with its correction clipped at 15 rad/s², without "
     "which learning stalls; a learning rate of 0.7; and the hash.",
     "The paper gives the arm's lengths, and cites Uno et al. (1989) for the rest. Our masses, "

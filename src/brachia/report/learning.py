@@ -40,8 +40,8 @@ def _checks(result: Learning) -> list[Check]:
             "Practised movements, learning off",
             not result.problems,
             practised,
-            f"under the untrained {untrained}, within the arm's strength",
-            "Try slower or smaller movements, or a lighter load or field.",
+            f"steady, within the arm's strength, and under the untrained {untrained}",
+            "Try slower or smaller movements, a lighter load or field, or a shorter delay.",
         ),
         Check("Unpractised reaches, learning off", None, new),
     ]
@@ -103,9 +103,10 @@ def _stages(block: Sequence[Trial]) -> Iterator[tuple[str, list[Trial]]]:
             yield f"{name}: {title}", latest[-_MOST_PATHS:]
 
 
-def _joined(paths: Sequence[Floats]) -> Floats:
-    """[axis, row], with a break after each path."""
-    return np.vstack([part for path in paths for part in (path[:, :2], [np.nan] * 2)]).T
+def _joined(paths: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """x and y, with a break after each path."""
+    rows = np.vstack([part for path in paths for part in (path, [np.nan] * 3)])
+    return rows[:, 0], rows[:, 1]
 
 
 def _commands(result: Learning) -> list[Figure]:

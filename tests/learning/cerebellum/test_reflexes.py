@@ -67,6 +67,11 @@ def test_a_plan_beyond_the_muscles_is_reported_and_the_weights_stay_bounded():
     assert np.abs(result.controller.cmac.weights).max() < 100
 
 
+def test_a_delay_that_unsettles_the_reflex_is_reported():
+    with pytest.warns(br.ResultWarning, match="Learning is unstable"):
+        br.learn(ARM, reach((-20, 100), (15, 40), 0.8), 150, delay=0.1)
+
+
 def test_a_locked_joint_is_left_alone():
     model = ARM.with_locked("r_shoulder_elev")
     result = br.learn(model, reach((0, 20), (0, 100), model=model))

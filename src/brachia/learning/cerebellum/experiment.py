@@ -31,6 +31,7 @@ KEPT_EVERY = 4  # steps, between the rows of a trial's trajectory
 MOST_KEPT_VALUES = 200_000_000
 
 _MOST_TESTS = 10
+_NOTICEABLE = 0.02  # rad
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,7 +138,10 @@ def learn(
 
     last, plan = plant(blocks[-1]), done[-1].plan
     scores = _scores(last, controller, blocks[-1].movements, seed)
-    problems = tuple(_problems([(plant(block).model, block) for block in blocks], scores))
+    problems = (
+        *(each for block in blocks for each in _lack_of_strength(plant(block).model, block)),
+        *_instability(done[-blocks[-1].trials :], scores),
+    )
     for problem in problems:
         warnings.warn(problem, ResultWarning, stacklevel=2)
     tables = _tables(model, plan, last.move(controller, plan, learning=False))
@@ -185,17 +189,25 @@ def _scores(plant: Plant, controller: Cerebellum, plans: Sequence[Plan], seed: i
     return Scores(score(novice, practised), score(controller, practised), score(controller, new))
 
 
-def _problems(conditions: Sequence[tuple[Model, Block]], scores: Scores) -> Iterator[str]:
-    for model, block in conditions:
-        plans = block.movements if model.muscles else []
-        found = [each for plan in plans if (each := _weaknesses(model, plan))]
-        if found:
-            subject = f"{len(found)} of the {len(plans)} plans" if len(plans) > 1 else "the plan"
-            yield f"In the {block.name} block, the arm lacks the strength for {subject}. {found[0]}"
-    if scores.practised > scores.untrained + 1e-3:
+def _lack_of_strength(model: Model, block: Block) -> Iterator[str]:
+    plans = block.movements if model.muscles else []
+    if found := [each for plan in plans if (each := _weaknesses(model, plan))]:
+        subject = f"{len(found)} of the {len(plans)} plans" if len(plans) > 1 else "the plan"
+        yield f"In the {block.name} block, the arm lacks the strength for {subject}. {found[0]}"
+
+
+def _instability(last_block: Sequence[Trial], scores: Scores) -> Iterator[str]:
+    """Whether the final score is clearly worse than no learning, or than an earlier trial."""
+    best: dict[int, float] = {}
+    for trial in last_block:
+        if trial.movement < _MOST_TESTS and not trial.is_catch:
+            best[trial.movement] = min(trial.rmse, best.get(trial.movement, np.inf))
+    earlier = float(np.mean(list(best.values()) or np.inf))
+    if scores.practised > min(scores.untrained, 2 * earlier) + _NOTICEABLE:
         yield (
-            f"The controller does worse than one that has learned nothing: its RMS error is "
-            f"{scores.practised:.3g} rad, against {scores.untrained:.3g}."
+            f"Learning is unstable: the RMS error ends at {scores.practised:.3g} rad, though it "
+            f"has been {min(scores.untrained, earlier):.3g}. A shorter delay or a lower rate "
+            "may steady it."
         )
 
 

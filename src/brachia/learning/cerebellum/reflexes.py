@@ -107,7 +107,7 @@ class ReflexPlant(Plant):
 
     @cached_property
     def _gain(self) -> Floats:
-        return _GAIN / np.array([muscle.optimal_fiber_length for muscle in self.model.muscles])
+        return np.array([_GAIN / muscle.optimal_fiber_length for muscle in self.model.muscles])
 
     def _survey(self, plan: Plan) -> tuple[Floats, Floats]:
         """The muscles' lengths [time, muscle] and slopes [time, muscle, free] along the plan."""
