@@ -136,7 +136,8 @@ def learn(
         seed=protocol.seed,
     )
     inputs = input_files(settings, model=model, motion=movement.motion, controller=brain.controller)
-    given = chosen(movement, protocol, brain, *groups)
+    options_given = chosen(movement, protocol, brain, *groups)
+    given = {name: value for name, value in options_given.items() if name not in inputs}
     summary = write_learning(result, output, inputs, given, settings.report)
     errors = (f"{name} {degrees(error):.3g}°" for name, error in vars(result.scores).items())
     lines = [f"{'Trials':<16}{len(result.trials)}", f"{'RMS errors':<16}{', '.join(errors)}"]
