@@ -81,7 +81,7 @@ def weigh_reserves(
     for i in system_of(model).skeleton.free:
         coordinate, worst = model.coordinates[i], size[:, i].argmax()
         reserve = Reserve(*map(float, (size[worst, i], times[worst], rms[i], limits[i])))
-        if not _crossed(model)[i]:
+        if not crossed_coordinates(model)[i]:
             residuals[coordinate.name] = reserve
             continue
         reserves[coordinate.name] = reserve
@@ -97,7 +97,7 @@ def weigh_reserves(
 
 
 @per_model
-def _crossed(model: Model) -> Bools:
+def crossed_coordinates(model: Model) -> Bools:
     poses = generic_poses(model)
     _, arms = lengths_and_moment_arms(model, np.zeros(len(poses)), poses)
     return np.asarray((np.abs(arms[:, : len(model.muscles)]) > 1e-9).any(axis=(0, 1)))

@@ -32,5 +32,9 @@ def check_settings(duration: float, accuracy: float) -> None:
 def is_finished(place: Place, subject: str) -> bool:
     """Whether the work is done rather than paused. A failure of `subject` is raised."""
     if place.status in _FAILURES:
-        raise AnalysisError(f"{subject} {_FAILURES[place.status].format(time=place.time)}")
+        raise AnalysisError(f"{subject} {failure(place.status, place.time)}")
     return place.status == stepper.DONE
+
+
+def failure(status: int, time: float) -> str:
+    return _FAILURES[status].format(time=time)

@@ -1,0 +1,1 @@
+"""Reaching as a task for reinforcement learning. `brachia.gym` gives it Gymnasium's interface."""
