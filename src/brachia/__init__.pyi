@@ -48,3 +48,9 @@ from .learning.cerebellum.experiment import learn as learn
 from .learning.cerebellum.plant import Noise as Noise
 from .learning.cerebellum.protocol import Block as Block
 from .learning.cerebellum.protocol import curl_field as curl_field
+from .learning.neural.controller import load_controller as load_controller
+from .learning.neural.controller import score_controller as score_controller
+from .learning.neural.fitting import train_surrogate as train_surrogate
+from .learning.neural.scoring import score_surrogate as score_surrogate
+from .learning.neural.surrogate import load_surrogate as load_surrogate
+from .learning.neural.teaching import train_controller as train_controller

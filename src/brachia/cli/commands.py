@@ -20,6 +20,8 @@ COMMANDS = [
     ("track", "stages:track", "The excitations that follow a motion."),
     ("simulate", "stages:simulate", "The motion that excitations produce."),
     ("learn", "cerebellum:learn", "Train a cerebellar controller, as in a motor-learning study."),
+    ("surrogate", "networks:surrogate", "Train, test or export a learned forward model."),
+    ("controller", "networks:controller", "Train or test a neural reaching controller."),
     ("reproduce", "papers:app", "Repeat the experiments of a paper."),
 ]
 

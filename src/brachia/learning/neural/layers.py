@@ -20,6 +20,13 @@ class Dense(NamedTuple):
         # A GPU would otherwise round the factors to ten bits.
         return jnp.matmul(x, self.weight, precision="highest") + self.bias
 
+    def of_columns(self, x: Array) -> Array:
+        """For ``x[..., input, batch]``, which suits a CPU's vector units when the inputs are few.
+
+        Leading axes of the weights are so many separate layers.
+        """
+        return jnp.matmul(self.weight.mT, x, precision="highest") + self.bias[..., None]
+
 
 def new_dense(rng: np.random.Generator, inputs: int, outputs: int, gain: float = 1.0) -> Dense:
     """Weights of variance ``gain² / inputs``, which keep a signal's size, and no bias."""
@@ -38,3 +45,28 @@ def mlp(layers: Sequence[Dense], x: Array, activation: Activation = jax.nn.tanh)
     for layer in layers[:-1]:
         x = activation(layer(x))
     return layers[-1](x)
+
+
+def mlp_of_columns(layers: Sequence[Dense], x: Array) -> Array:
+    """``[..., output, batch]`` for ``x[..., input, batch]``, through layers of tanh."""
+    for layer in layers[:-1]:
+        x = jnp.tanh(layer.of_columns(x))
+    return layers[-1].of_columns(x)
+
+
+class Gru(NamedTuple):
+    """A gated recurrent unit (Cho et al. 2014). Each layer feeds both gates and the candidate."""
+
+    inputs: Dense
+    recurrent: Dense
+
+    def of_columns(self, hidden: Array, x: Array) -> Array:
+        """The next ``hidden[unit, batch]``, after ``x[input, batch]``."""
+        new = jnp.split(self.inputs.of_columns(x), 3)
+        old = jnp.split(self.recurrent.of_columns(hidden), 3)
+        reset, update = jax.nn.sigmoid(new[0] + old[0]), jax.nn.sigmoid(new[1] + old[1] - 1.0)
+        return hidden + update * (jnp.tanh(new[2] + reset * old[2]) - hidden)
+
+
+def new_gru(rng: np.random.Generator, inputs: int, units: int) -> Gru:
+    return Gru(new_dense(rng, inputs, 3 * units), new_dense(rng, units, 3 * units))

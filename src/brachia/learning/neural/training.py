@@ -62,7 +62,7 @@ def train(
         updates, moments = optimizer.update(gradient, moments, params)
         return optax.apply_updates(params, updates), moments, value
 
-    start = (params, jax.jit(optimizer.init)(params)), [], [score(params)]
+    start: Any = (params, jax.jit(optimizer.init)(params)), [], [score(params)]
     (params, moments), losses, scores = (checkpoint and _restore(checkpoint, start[0])) or start
     for epoch in range(len(losses), epochs):
         progress.report(task, epoch / epochs)
@@ -110,5 +110,5 @@ def _restore(checkpoint: Checkpoint, like: Any) -> tuple[Any, list[Any], list[An
         found = [saved[f"arr_{index}"] for index in range(len(leaves))]
         fits = all(a.shape == b.shape for a, b in zip(found, leaves, strict=True))
         if fits and saved["identity"] == checkpoint.identity:
-            return tree.unflatten(found), list(saved["losses"]), list(saved["scores"])
+            return jax.tree.unflatten(tree, found), list(saved["losses"]), list(saved["scores"])
     return None

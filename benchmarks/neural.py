@@ -1,0 +1,130 @@
+"""The surrogate's and the neural controller's figures, each against its target.
+
+python -m benchmarks.neural [surrogate speed controller shoulder] [--keep DIR]
+
+It trains with the default settings, which takes about 4 minutes, and 10 more for the shoulder.
+With --keep, what is trained stays in DIR, and later parts use what they find there.
+"""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from support.data import data_file
+from support.dynamics import Twin
+
+import brachia as br
+from benchmarks.peers import ARM, SHOULDER, our_time
+from benchmarks.timing import best_time, machine, on_cores, run_brachia
+from brachia.learning.neural.movements import random_movements
+
+Figure = tuple[str, float, str, str]
+"""Its name, value, unit, and target: "≤ N", "≥ N" or nothing."""
+
+UNSEEN = 1  # a seed other than that of the training's own test
+
+
+def _trained(folder: Path) -> Path:
+    if not (folder / "arm26.npz").exists():
+        run_brachia("surrogate", "train", data_file(ARM), "-o", folder / "arm26.npz")
+    return folder / "arm26.npz"
+
+
+def _errors(file: Path, model: br.Model, count: int, *targets: str) -> Iterator[Figure]:
+    for kind, score in br.score_surrogate(
+        br.load_surrogate(file), model, count=count, seed=UNSEEN
+    ).items():
+        name = f"{kind} ({len(score.errors)})"
+        yield f"{name}, median", np.degrees(score.median), "°", targets[0]
+        yield f"{name}, 95th percentile", np.degrees(score.p95), "°", targets[1]
+        yield f"{name}, flagged", 100 * score.unfamiliar.mean(), "%", ""
+
+
+def _race(
+    file: Path, model: br.Model, count: int
+) -> tuple[float, float, tuple[np.ndarray, np.ndarray]]:
+    """Seconds on one core for a simulated second: the surrogate's and the engine's."""
+    movements = random_movements(model, np.random.default_rng(UNSEEN), count, 0.01)
+    u, x0 = zip(*((u, x[0]) for u, x in movements if len(u) == 100), strict=True)
+    net, rows = br.load_surrogate(file), np.arange(2048) % len(u)
+    many = np.array(u)[rows], np.array(x0)[rows]
+    with on_cores(1):
+        learned = our_time(lambda: net.predict(*many)) / len(rows)
+        engine = our_time(lambda: br.simulate_batch(model, u, x0)) / len(u)
+    return learned, engine, (u[0], x0[0])
+
+
+def surrogate(folder: Path) -> Iterator[Figure]:
+    with on_cores(2):
+        seconds, peak = run_brachia(
+            "surrogate", "train", data_file(ARM), "-o", folder / "arm26.npz"
+        )
+    yield "training on two cores, with its test and report", seconds, "s", "≤ 180"
+    yield "peak memory", peak, "MB", "≤ 2000"
+    yield from _errors(_trained(folder), br.load_model(data_file(ARM)), 1000, "≤ 0.25", "≤ 1")
+
+
+def speed(folder: Path) -> Iterator[Figure]:
+    model = br.load_model(data_file(ARM))
+    learned, engine, (u, x0) = _race(_trained(folder), model, 600)
+    twin = Twin(model, data_file(ARM), br.Table(np.linspace(0, 1, len(u)), model.control_names, u))
+    theirs = best_time(lambda: twin.simulate([1.0], accuracy=1e-5), lambda: twin.enter(x0) and ())
+    yield "a simulated second, in a batch on one core", 1e6 * learned, "µs", ""
+    yield f"against OpenSim at 1e-5 ({1e3 * theirs:.0f} ms)", theirs / learned, "×", "≥ 2000"
+    yield f"against the engine ({1e3 * engine:.2f} ms)", engine / learned, "×", "≥ 5"
+
+
+def controller(folder: Path) -> Iterator[Figure]:
+    file, teacher = folder / "reach.npz", _trained(folder)
+    with on_cores(2):
+        seconds, _ = run_brachia(
+            "controller", "train", data_file(ARM), "--surrogate", teacher, "-o", file
+        )
+    yield "training on two cores, given the surrogate", seconds, "s", "≤ 300"
+    model = br.load_model(data_file(ARM))
+    errors = br.score_controller(br.load_controller(file), model, count=1000, seed=UNSEEN).errors
+    yield "final hand error on the engine, median", 1e3 * np.median(errors), "mm", "≤ 10"
+    yield "95th percentile", 1e3 * np.percentile(errors, 95), "mm", ""
+
+
+def shoulder(folder: Path) -> Iterator[Figure]:
+    model, file, locks = br.load_model(data_file(SHOULDER)), folder / "shoulder.npz", []
+    for axis in "xyz":  # nothing holds the trunk up
+        model = model.with_locked(f"ground_thorax_rot_{axis}")
+        locks += ["--lock", f"ground_thorax_rot_{axis}"]
+    if not file.exists():
+        seconds, peak = run_brachia("surrogate", "train", data_file(SHOULDER), "-o", file, *locks)
+        yield "training", seconds, "s", ""
+        yield "peak memory", peak, "MB", ""
+    yield from _errors(file, model, 100, "", "")
+    learned, engine, _ = _race(file, model, 30)
+    yield f"against the engine ({1e3 * engine:.0f} ms)", engine / learned, "×", ""
+
+
+def verdict(value: float, target: str) -> str:
+    if not target:
+        return ""
+    met = value <= float(target[2:]) if target[0] == "≤" else value >= float(target[2:])
+    return f"{target}: {'met' if met else 'MISSED'}"
+
+
+def main() -> None:
+    parts = {each.__name__: each for each in (surrogate, speed, controller, shoulder)}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.neural", description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["surrogate", "speed", "controller"])
+    parser.add_argument("--keep", type=Path)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", br.ResultWarning)
+    print(machine())
+    with TemporaryDirectory() as scratch:
+        for name in arguments.parts:
+            print(f"\n{name}")
+            for figure, value, unit, target in parts[name](arguments.keep or Path(scratch)):
+                print(f"  {figure:<50}{value:>9.4g} {unit:<3} {verdict(value, target)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

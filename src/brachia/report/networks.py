@@ -1,0 +1,193 @@
+"""The pages of a trained surrogate and of a neural controller."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from brachia.arrays import Floats
+from brachia.model import Model
+from brachia.report.figure import Figure, Panel, panels
+from brachia.report.marks import Heatmap, Line
+from brachia.report.page import Check, Page, Section
+from brachia.report.series import hand_paths
+from brachia.report.style import GREY, PALETTE
+
+if TYPE_CHECKING:
+    from brachia.learning.neural.controller import Reaches
+    from brachia.learning.neural.fitting import SurrogateTraining
+    from brachia.learning.neural.scoring import Score
+
+MEDIAN_LIMIT, P95_LIMIT = 0.25, 1.0  # degrees
+HAND_LIMIT, _MISS = 10.0, 50.0  # mm
+
+_KINDS = {
+    "random": "Random excitations",
+    "reaches": "Tracked reaches",
+    "recordings": "Held-out recordings",
+    "focus": "The given movement",
+}
+_MOST_ANGLES, _MOST_MUSCLE_LINES, _SHOWN_REACHES, _REACHES_IN_DETAIL = 3, 8, 16, 3
+
+
+def surrogate_page(model: Model, trained: "SurrogateTraining", summary: Mapping[str, Any]) -> Page:
+    scores, dt = trained.scores, trained.surrogate.dt
+    errors = {_KINDS[kind]: np.degrees(score.errors) for kind, score in scores.items()}
+    curves = [
+        _learning(trained.losses["poses"], "Mechanics, pose by pose"),
+        _learning(trained.losses["rollouts"], "Dynamics, through rollouts"),
+    ]
+    spread = _shares(errors, "Joint-angle RMS error (°)", "Movements within it (%)")
+    return Page(
+        f"A surrogate of {model.name}",
+        lead=f"It learned from {trained.seconds:,.0f} s of movement, in steps of {1e3 * dt:g} ms. "
+        "Each test is an open-loop prediction of up to a second that it had not seen.",
+        checks=[_angle_check(kind, score) for kind, score in scores.items()],
+        sections=[
+            Section(
+                "Errors and training",
+                [
+                    panels(
+                        [spread, *curves], "The test, and the two stages of training.", height=200
+                    )
+                ],
+            ),
+            *(Section(_KINDS[k], [predictions(model, score, dt)]) for k, score in scores.items()),
+        ],
+        summary=summary,
+    )
+
+
+def predictions(model: Model, score: "Score", dt: float) -> Figure:
+    """True and predicted joint angles, of the movements at the median and the 95th percentile."""
+    order, grid = np.argsort(score.errors), []
+    titles = {order[int(0.95 * len(order))]: "95th percentile", order[len(order) // 2]: "Median"}
+    sizes = sum(np.ptp(each[:, : 2 * len(model.coordinates) : 2], axis=0) for each in score.true)
+    sizes = sizes * np.array([each.is_angle for each in model.coordinates])
+    shown = sorted(np.argsort(-sizes)[: min(_MOST_ANGLES, max(np.count_nonzero(sizes), 1))])
+    for index, title in reversed(titles.items()):
+        true, predicted = np.degrees(score.true[index]), np.degrees(score.predicted[index])
+        time = dt * np.arange(len(true))
+        for i in shown:
+            lines = [Line(time, true[:, 2 * i], "True", "reference")]
+            lines.append(Line(time, predicted[:, 2 * i], "Predicted"))
+            name = model.coordinate_names[i]
+            grid.append(
+                Panel(
+                    lines, "Time (s)", "Angle (°)", f"{title}: {name}" if len(order) > 1 else name
+                )
+            )
+    return panels(grid, "The joints that move most, with the surrogate's prediction.", len(shown))
+
+
+def _angle_check(kind: str, score: "Score") -> Check:
+    median, p95 = np.degrees([score.median, score.p95])
+    return Check(
+        _KINDS[kind],
+        bool(median <= MEDIAN_LIMIT and p95 <= P95_LIMIT),
+        f"{median:.2f}° at the median, {p95:.2f}° at the 95th percentile",
+        f"at most {MEDIAN_LIMIT:g}° and {P95_LIMIT:g}°",
+        "Raise --budget, or --lock the coordinates that you do not need.",
+    )
+
+
+def controller_page(
+    model: Model, reaches: "Reaches", summary: Mapping[str, Any], losses: Floats | None = None
+) -> Page:
+    errors = 1e3 * reaches.errors
+    median, p95 = np.percentile(errors, [50, 95])
+    check = Check(
+        "Final hand error",
+        bool(median <= HAND_LIMIT),
+        f"{median:.1f} mm at the median, {p95:.1f} mm at the 95th percentile",
+        f"at most {HAND_LIMIT:g} mm at the median",
+        "Raise --budget, or learn through a better surrogate.",
+    )
+    overall = [_shares({"": errors}, "Final hand error (mm)", "Reaches within it (%)")]
+    overall += [] if losses is None else [_learning(losses, "Cost, on the surrogate")]
+    paths = panels(
+        [_paths(reaches), _speeds(reaches)],
+        f"The first {len(errors[:_SHOWN_REACHES])} reaches.",
+        height=380,
+    )
+    return Page(
+        f"A reaching controller for {model.name}",
+        lead=f"{len(errors)} reaches to targets that it had not seen, simulated on the engine.",
+        checks=[
+            check,
+            Check("Misses", None, f"{np.sum(errors > _MISS)} end over {_MISS:g} mm away"),
+        ],
+        sections=[
+            Section("Hand paths and speeds", [paths]),
+            Section("Excitations", [_excitations(model, reaches)]),
+            Section(
+                "Errors" if losses is None else "Errors and training",
+                [panels(overall, "Each reach lasts a second.", height=240)],
+            ),
+        ],
+        summary=summary,
+    )
+
+
+def _paths(reaches: "Reaches") -> Panel:
+    """In the plane of the two axes along which the hand moves most."""
+    axes = sorted(np.argsort(reaches.hand.std((0, 1)))[1:])
+    hand, targets = reaches.hand[:_SHOWN_REACHES][..., axes], reaches.targets[:_SHOWN_REACHES, axes]
+    lines = [
+        _joined(hand),
+        Line(hand[:, 0, 0], hand[:, 0, 1], "Start", "points", GREY),
+        Line(targets[:, 0], targets[:, 1], "Target", "points", PALETTE[1]),
+    ]
+    return hand_paths(lines, "", *(f"{'xyz'[axis]} (m)" for axis in axes))
+
+
+def _speeds(reaches: "Reaches") -> Panel:
+    curves = np.stack(np.broadcast_arrays(reaches.time, reaches.speeds[:_SHOWN_REACHES]), -1)
+    return Panel([_joined(curves)], "Time (s)", "Hand speed (m/s)")
+
+
+def _excitations(model: Model, reaches: "Reaches") -> Figure:
+    time, names, grid = reaches.time[:-1], model.control_names, []
+    for number, controls in enumerate(reaches.controls[:_REACHES_IN_DETAIL], 1):
+        if len(names) > _MOST_MUSCLE_LINES:
+            grid.append(
+                Panel(
+                    [Heatmap(time, names, controls, "Excitation", 1.0)],
+                    "Time (s)",
+                    "",
+                    f"Reach {number}",
+                )
+            )
+        else:
+            lines = [Line(time, each, name) for name, each in zip(names, controls.T, strict=True)]
+            grid.append(Panel(lines, "Time (s)", "Excitation", f"Reach {number}", y_range=(0, 1)))
+    return panels(grid, "The first reaches.", 1 if len(names) > _MOST_MUSCLE_LINES else None)
+
+
+def _joined(curves: Floats) -> Line:
+    """[curve, point, 2] as one line, broken by NaN."""
+    x, y = np.pad(curves, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
+    return Line(x, y, "Hand", colour=PALETTE[0])
+
+
+def _shares(errors: Mapping[str, Floats], x: str, y: str) -> Panel:
+    lines = [
+        Line(
+            np.sort(each),
+            np.linspace(0, 100, len(each) + 1)[1:],
+            name,
+            "solid" if len(each) > 9 else "joined",
+        )
+        for name, each in errors.items()
+    ]
+    return Panel(lines, x, y, "Test errors", log_x=True, y_range=(0, 102))
+
+
+def _learning(losses: Floats, title: str) -> Panel:
+    line = Line(
+        np.arange(len(losses)) + 1,
+        losses,
+        style="solid" if len(losses) > 9 else "joined",
+        colour=PALETTE[0],
+    )
+    return Panel([line], "Epoch", "Loss", title, log_y=True)

@@ -1,0 +1,153 @@
+"""Trains, tests and exports networks, from files to files. Each job gives its summary."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import brachia as br
+from brachia.errors import InputError
+from brachia.formats.output import check_destination
+from brachia.learning.neural.controller import Reaches
+from brachia.learning.neural.recordings import Recording
+from brachia.learning.neural.scoring import Score
+from brachia.report import REPORT, Page
+from brachia.report.networks import controller_page, surrogate_page
+from brachia.workflow.inputs import input_files, open_table
+from brachia.workflow.settings import Settings
+from brachia.workflow.subject import prepare_subject
+from brachia.workflow.summary import Source, Summary, new_summary, results_folder
+
+Files = Sequence[tuple[Path, Path]]
+"""Each a table of states, and one of the controls that produced them."""
+
+_CHANGES = ("strength", "tendon_change", "lock", "unlock", "hand_mass", "angles", "hand")
+
+
+def run_surrogate_training(
+    model: Source, output: Path, files: Files, settings: Settings, **how: Any
+) -> Summary:
+    inputs = input_files(settings, model=model, **_roles(files))
+    _check_output(output, ".npz", inputs.values())
+    opened, recordings = prepare_subject(model, settings).model, _recordings(files, settings)
+    trained = br.train_surrogate(opened, recordings=recordings, checkpoint=_resume(output), **how)
+    trained.surrogate.save(output, inputs.values())
+    found = _of_scores(trained.scores) | {"training_seconds": trained.seconds}
+    summary = _summary("surrogate train", inputs, settings, how, found, output, _beside(output))
+    _report(_beside(output), summary, settings, lambda: surrogate_page(opened, trained, summary))
+    return summary
+
+
+def run_surrogate_test(
+    file: Path, model: Source, files: Files, settings: Settings, **how: int
+) -> Summary:
+    inputs = input_files(settings, surrogate=file, model=model, **_roles(files))
+    surrogate, opened = br.load_surrogate(file), prepare_subject(model, settings).model
+    scores = br.score_surrogate(surrogate, opened, recordings=_recordings(files, settings), **how)
+    return _summary("surrogate test", inputs, settings, how, _of_scores(scores))
+
+
+def run_export(file: Path, output: Path) -> Summary:
+    _check_output(output, ".onnx", [file])
+    departure = br.load_surrogate(file).export(output, [file])
+    return new_summary(
+        "surrogate export", {"surrogate": file}, {}, departure=departure, written=[output]
+    )
+
+
+def run_controller_training(
+    model: Source, output: Path, surrogate: Path | None, settings: Settings, **how: Any
+) -> Summary:
+    inputs = input_files(settings, model=model, surrogate=surrogate)
+    _check_output(output, ".npz", inputs.values())
+    opened = prepare_subject(model, settings).model
+    teacher = br.load_surrogate(surrogate) if surrogate else None
+    trained = br.train_controller(
+        opened, teacher, hand=settings.hand, checkpoint=_resume(output), **how
+    )
+    trained.controller.save(output, inputs.values())
+    found = _of_reaches(trained.test)
+    summary = _summary("controller train", inputs, settings, how, found, output, _beside(output))
+    _report(
+        _beside(output),
+        summary,
+        settings,
+        lambda: controller_page(opened, trained.test, summary, trained.losses),
+    )
+    return summary
+
+
+def run_controller_test(
+    file: Path, model: Source, output: Path | None, settings: Settings, **how: int
+) -> Summary:
+    inputs = input_files(settings, controller=file, model=model)
+    controller, opened = br.load_controller(file), prepare_subject(model, settings).model
+    reaches = br.score_controller(controller, opened, **how)
+    summary = _summary("controller test", inputs, settings, how, _of_reaches(reaches), output)
+    if output:
+        _report(output, summary, settings, lambda: controller_page(opened, reaches, summary))
+    return summary
+
+
+def _check_output(output: Path, suffix: str, inputs: Iterable[Source]) -> None:
+    """Before the training, rather than minutes later."""
+    if output.suffix.lower() != suffix:
+        raise InputError(f"cannot write {output}: the name must end in {suffix}")
+    check_destination(output, inputs)
+
+
+def _beside(output: Path) -> Path:
+    return output.with_name(f"{output.stem}_report")
+
+
+def _resume(output: Path) -> Path:
+    return output.with_name(f"{output.stem}_unfinished")
+
+
+def _roles(files: Files) -> dict[str, Path]:
+    return {
+        f"{role}_{number}": file
+        for number, pair in enumerate(files, 1)
+        for role, file in zip(("states", "controls"), pair, strict=True)
+    }
+
+
+def _recordings(files: Files, settings: Settings) -> list[Recording]:
+    return [(open_table(states, settings), br.read_table(controls)) for states, controls in files]
+
+
+def _of_scores(scores: Mapping[str, Score]) -> Summary:
+    errors = {
+        kind: {
+            "median_deg": np.degrees(score.median),
+            "p95_deg": np.degrees(score.p95),
+            "movements": len(score.errors),
+            "unfamiliar": score.unfamiliar.sum(),
+        }
+        for kind, score in scores.items()
+    }
+    return {"angle_errors": errors}
+
+
+def _of_reaches(reaches: Reaches) -> Summary:
+    median, p95 = 1e3 * np.percentile(reaches.errors, [50, 95])
+    return {"hand_error": {"median_mm": median, "p95_mm": p95, "reaches": len(reaches.errors)}}
+
+
+def _summary(
+    command: str,
+    inputs: Mapping[str, Source],
+    settings: Settings,
+    how: Mapping[str, Any],
+    found: Summary,
+    *written: Path | None,
+) -> Summary:
+    used = {name: value for name in _CHANGES if (value := getattr(settings, name))} | dict(how)
+    return new_summary(command, inputs, used, **found, written=[each for each in written if each])
+
+
+def _report(folder: Path, summary: Summary, settings: Settings, page: Callable[[], Page]) -> None:
+    with results_folder(folder, summary) as draft:
+        if settings.report:
+            page().write(draft / REPORT)

@@ -1,0 +1,49 @@
+"""``brachia surrogate`` and ``brachia controller``, which share this folder's stored files."""
+
+import json
+
+import pytest
+from support.command import brachia
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_a_surrogate_is_tested_on_its_own_model_only(stored):
+    test = "surrogate", "test", stored / "surrogate-1.npz", "arm", "--count", 8
+    errors = brachia(*test, "--json").json["angle_errors"]
+    assert set(errors) == {"random", "reaches"}
+    assert all(each["median_deg"] < 0.25 for each in errors.values())
+    refused = brachia(*test, "--hand-mass", 1)
+    assert refused.status == 2
+    assert "another model" in refused.err
+
+
+def test_a_controller_learns_and_is_reported(stored, folder):
+    surrogate = "--surrogate", stored / "surrogate-1.npz"
+    ran = brachia("controller", "train", "arm", "-o", "c.npz", *surrogate, "--budget", 0.04)
+    assert ran.status == 0, ran.err
+    assert "Hand paths" in (folder / "c_report/report.html").read_text("utf-8")
+    summary = json.loads((folder / "c_report/summary.json").read_text())
+    assert summary["hand_error"]["median_mm"] < 120  # the targets are some 270 mm away
+    again = brachia("controller", "test", "c.npz", "arm", "--json")
+    assert again.json["hand_error"] == summary["hand_error"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("surrogate train arm -o a.txt", "must end in .npz"),
+        ("surrogate train arm -o a.npz --states x.sto", "as many --controls"),
+        ("surrogate export none.npz -o a.onnx", "cannot read none.npz"),
+        ("controller train arm -o c.npz --hand paw", "no marker or body 'paw'"),
+    ],
+)
+def test_bad_usage_ends_at_once(arguments, cause, folder):
+    ran = brachia(*arguments.split())
+    assert ran.status == 2
+    assert cause in ran.err
+    assert not list(folder.iterdir())
