@@ -82,3 +82,17 @@ def test_an_integrators_uneven_steps_give_back_its_speeds(name):
     states = read_table(data_file(f"opensim-core/{name}"))
     speeds = smooth(states.time, states.values[:, :2], None)(states.time, 1)
     assert speeds == pytest.approx(states.values[:, 2:4], abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_noise_is_not_magnified_where_time_stamps_come_in_bunches(seed):
+    random = np.random.default_rng(seed)
+    time = np.r_[0, np.sort(random.uniform(0, 2, 199)), 2]
+    noisy = swing(time) + random.normal(0, 0.002, (len(time), 1))
+    assert smooth(time, noisy, 6)(time) == pytest.approx(swing(time), abs=0.006)
+
+
+def test_a_quarter_second_lost_from_a_video_is_a_hole():
+    time = np.delete(np.arange(61) / 30, np.r_[15:22])
+    with pytest.raises(InputError, match=r"around 0\.6 s"):
+        smooth(time, swing(time), 6)(0.6)

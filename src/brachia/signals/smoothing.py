@@ -18,8 +18,10 @@ _ORDER = 3
 _MARGIN = 24  # reflected samples kept at each end; a spline's end effect fades by 0.43 a sample
 _EVEN = 1e-4  # of the interval: time stamps this close to an even grid are taken to lie on it
 _MOST_OVERSAMPLING = 4
+_BUNCHED = 3  # the ratio of one step to the next, past which a spline magnifies noise
 _COINCIDENT = 1e-3  # of the mean interval: samples this close together give no derivative
 _LONGEST_BRIDGED = 0.15  # seconds; across a longer hole, a curve would be invented motion
+_SUDDEN = 5.5  # times the step before; OpenSim's integrators lengthen theirs by at most 5
 
 # Over an interval of length 1, a quintic is set by its ends: (p0, p0', p0'', p1, p1', p1'').
 # Row k gives the coefficient of s**k.
@@ -90,7 +92,7 @@ def smooth(time: Floats, values: Floats, lowpass: float | None) -> Curves:
     if lowpass is not None and not lowpass > 0:
         raise InputError(f"the low-pass cut-off (--lowpass) must be above 0 Hz, not {lowpass:g}")
     steps = time[1:] - time[:-1]
-    if len(steps) > 1 and steps.max() > 10 * steps.min():
+    if len(steps) > 1 and steps.max() > _SUDDEN * steps.min():
         if len(holes := _holes(steps)):
             pieces = zip(np.split(time, holes + 1), np.split(values, holes + 1), strict=True)
             return _joined([piece for piece in pieces if len(piece[0]) > 2], lowpass)
@@ -106,7 +108,7 @@ def smooth(time: Floats, values: Floats, lowpass: float | None) -> Curves:
 def _holes(steps: Floats) -> Ints:
     """The steps in which frames were lost. An integrator's can be long too, but grow gradually."""
     before = np.append(steps[1], steps[:-1])
-    sudden = steps > 10 * np.maximum(before, np.median(steps))
+    sudden = steps > _SUDDEN * np.maximum(before, np.median(steps))
     return np.flatnonzero(sudden & (steps > _LONGEST_BRIDGED))
 
 
@@ -164,8 +166,28 @@ def _evenly_spaced(time: Floats, values: Floats) -> Floats:
     grid = time[0] + np.arange(count + 1) * (duration / count)
     if np.abs(time - grid).max() < _EVEN * duration / count:
         return values
-    count = min(round(duration / np.diff(time).min()), _MOST_OVERSAMPLING * count)
-    return _natural_spline(time, values)(np.linspace(time[0], time[-1], count + 1))
+    steps = np.diff(time)
+    count = min(round(duration / steps.min()), _MOST_OVERSAMPLING * count)
+    is_bunched = (np.abs(np.diff(np.log(steps))) > np.log(_BUNCHED)).any()
+    curves = _taut_curves(time, values) if is_bunched else _natural_spline(time, values)
+    return curves(np.linspace(time[0], time[-1], count + 1))
+
+
+def _taut_curves(time: Floats, values: Floats) -> Curves:
+    """Through the samples, with each knot's derivatives from a parabola through it and two others.
+
+    A spline takes the noise between two close samples for a steep slope, and swings wide over the
+    next long step. So the two others lie about as far away as the longer step beside the knot.
+    """
+    steps = np.diff(time)
+    reach = np.maximum(np.append(steps, 0), np.append(0, steps)) / 2
+    before = (time.searchsorted(time - reach, side="right") - 1).clip(min=0)
+    after = time.searchsorted(time + reach).clip(max=len(time) - 1)
+    back, ahead = (time - time[before])[:, None], (time[after] - time)[:, None]
+    is_inner = (back > reach[:, None] / 2) & (ahead > reach[:, None] / 2)
+    slope = (values[after] - values[before]) / (back + ahead)
+    bend = (values - values[before] - slope * back) / np.where(is_inner, -back * ahead, np.inf)
+    return Curves(time, np.stack([values, slope + bend * (back - ahead), 2 * bend], axis=1))
 
 
 def _natural_spline(time: Floats, values: Floats) -> Curves:
