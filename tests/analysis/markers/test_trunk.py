@@ -60,3 +60,10 @@ def test_a_trunk_that_turns_by_itself_is_only_carried():
     assert br.inverse_kinematics(model, recorded(model, q)).notes == ()
     fit = br.inverse_kinematics(model, moved(recorded(model, q), shift=DRIFT))
     assert fit.motion.values == pytest.approx(q, abs=1e-5)
+
+
+def test_a_stray_reflection_on_the_trunk_does_not_move_the_arm():
+    markers = recorded(ARM, REACH)
+    markers.positions[40:42, 0] += 0.03
+    fit = br.inverse_kinematics(ARM, markers)
+    assert fit.motion.values == pytest.approx(REACH, abs=1e-6)

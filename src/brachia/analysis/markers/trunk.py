@@ -12,6 +12,7 @@ from brachia.progress import report
 
 _LARGEST_SWAY = 0.02  # m that the base's markers may move before they are followed
 _LEAST_SPREAD = 0.01  # m; markers nearer than this to a line give no rotation about it
+_STEADY = 5  # frames in a median, so that noise or a stray reflection is not taken for sway
 _BLOCK = 10_000  # frames
 
 
@@ -88,6 +89,9 @@ def _sway(track: Floats) -> float:
     track = track[~np.isnan(track[:, 0])]
     if not len(track):
         return np.nan
+    if len(track) > 10 * _STEADY:
+        groups = track[: len(track) // _STEADY * _STEADY].reshape(-1, _STEADY, 3)
+        track = np.concatenate([track[[0, -1]], np.median(groups, axis=1)])
     end = track[((track - track[0]) ** 2).sum(axis=1).argmax()]
     return float(np.sqrt(((track - end) ** 2).sum(axis=1).max()))
 
