@@ -56,7 +56,7 @@ def test_a_loop_determines_links_whose_markers_are_hidden():
 
 def test_what_no_marker_ever_determines_holds_its_default():
     model = with_coordinates(ARM, ["r_elbow_flex"], default_value=0.4)
-    fit = br.inverse_kinematics(model, TRIAL.select(TRIAL.names[:2]))
+    fit = br.inverse_kinematics(with_markers(model, model.markers[:2]), TRIAL)
     assert fit.motion.values == pytest.approx(REACH * (1, 0) + (0, 0.4), abs=1e-6)
     assert fit.notes[-1].endswith("hold their defaults: r_elbow_flex")
 
@@ -73,6 +73,13 @@ def test_of_coordinates_that_trade_off_only_one_is_held():
 def test_a_needed_marker_under_another_name_is_an_error():
     with pytest.raises(br.InputError, match="nearest: radius_styl=r_radius_styloid"):
         br.inverse_kinematics(ARM, TRIAL.renamed({"r_radius_styloid": "radius_styl"}))
+
+
+def test_no_angle_is_invented_for_a_marker_that_was_not_recorded():
+    with pytest.raises(br.InputError, match=r"lacks .* r_radius_styloid.* lock r_elbow_flex"):
+        br.inverse_kinematics(ARM, TRIAL.select(TRIAL.names[:2]))
+    fit = br.inverse_kinematics(ARM.with_locked("r_elbow_flex"), TRIAL.select(TRIAL.names[:2]))
+    assert fit.motion["r_shoulder_elev"] == pytest.approx(REACH[:, 0], abs=1e-6)
 
 
 def test_markers_that_determine_nothing_are_refused():

@@ -115,3 +115,20 @@ def test_a_free_root_does_not_hide_a_wrong_vertical():
     with pytest.raises(br.InputError, match=r"trunk lying down.*--up z stands it up"):
         br.inverse_kinematics(figure(), markers)
     assert br.inverse_kinematics(figure(), markers, up="y").max_error < 1e-4
+
+
+@pytest.mark.parametrize("noise", [0, 0.002])
+@pytest.mark.parametrize("size", [1, 1.03])
+def test_a_left_elbow_is_not_taken_for_a_right_one_that_bends_backwards(noise, size):
+    curl = recorded(ARM, np.linspace((0, 0.1), (0, 1.6), 101), noise=noise)
+    curl = replace(curl, positions=curl.positions * size)
+    with pytest.raises(br.InputError, match="give --side left"):
+        br.inverse_kinematics(ARM, curl.mirrored())
+    with pytest.raises(br.InputError, match="give --side right"):
+        br.inverse_kinematics(ARM, curl, side="left")
+
+
+def test_a_joint_may_leave_its_range_where_the_other_side_is_no_better():
+    overstretched = np.linspace((0, -0.5), (0, 1.6), 101)
+    fit = br.inverse_kinematics(ARM, moved(recorded(ARM, overstretched), (0, 2, 0), (1, 0, 0)))
+    assert fit.motion.values == pytest.approx(overstretched, abs=1e-4)

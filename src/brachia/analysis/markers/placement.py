@@ -42,6 +42,8 @@ def find_placement(
             placement, after = _confirmed(solver, goals.sample(_MANY_FRAMES), guess, notes)
         error = min(error, after)
     _refuse_better_axes(solver, few, at_default, axes, error, turns_freely)
+    if not root:
+        _refuse_bent_back(solver, few, at_default, axes, placement)
     if not placement and _hinders_root(solver, poses, margin=_NEAR):
         guess, _ = rough.best(at_default, any_heading=True)
         placement = _freeing_root(solver, goals.sample(_MANY_FRAMES), guess, notes)
@@ -136,6 +138,26 @@ def _refuse_better_axes(
         raise InputError(
             f"the recording fits the model to {1000 * error:.1f} mm RMS, but to "
             f"{1000 * min(better):.1f} mm {cause}"
+        )
+
+
+def _refuse_bent_back(
+    solver: Solver, few: Goals, at_default: Floats, axes: Axes, placement: Placement | None
+) -> None:
+    """An arm that moves in a plane fits the other side's model well, with its joints reversed."""
+    placed = replace(few, markers=placement.apply(few.markers)) if placement else few
+    fit = Trajectory(solver, placed)
+    if (beyond := solver.beyond_range(fit.q).max()) < _NEAR:
+        return
+    rival = replace(axes, mirrored=not axes.mirrored)
+    mirrored = replace(few, markers=few.markers @ axes.matrix @ rival.matrix.T)
+    guess, error = PlacementFit(solver, mirrored, axes.vertical).best(at_default)
+    fits_as_well = error < np.sqrt(np.mean(fit.error**2)) + _LEAST_GAIN
+    if fits_as_well and solver.beyond_range(_poses(solver, mirrored, guess)).max() < beyond / 2:
+        side = "left" if rival.mirrored else "right"
+        raise InputError(
+            f"the recording bends the model's joints {np.degrees(beyond):.0f}° beyond their "
+            f"ranges, but fits as well and within them as a {side} arm; give --side {side}"
         )
 
 

@@ -45,8 +45,10 @@ def fitting_problem(
     held = never_determined(model, markers, pulled)
     if held.any():
         least = never_determined(model, _places("marker", weighted, model.marker_names), pulled)
-        needed = lacking if least.sum() < held.sum() else []
-        notes.append(_held_in_words(model, recording, held, needed))
+        if least.sum() < held.sum():
+            left = listed(np.compress(held & ~least, model.coordinate_names))
+            raise InputError(f"{no_match(recording.original, lacking)}, or lock {left}")
+        notes.append(_held_in_words(model, held))
     solver = Solver(
         pack_rig(model),
         markers,
@@ -63,13 +65,9 @@ def _places(kind: str, wanted: Iterable[str], names: Sequence[str]) -> Ints:
     return np.array(columns_of(kind, wanted, names), np.int64)
 
 
-def _held_in_words(model: Model, recording: Recording, held: Bools, needed: Sequence[str]) -> str:
-    """A `needed` marker is an error if it may be there under another name, or nothing is left."""
+def _held_in_words(model: Model, held: Bools) -> str:
     names = listed(model.coordinate_names[index] for index in np.flatnonzero(held))
-    hopeless = held.sum() == len(pack_rig(model).skeleton.free)
-    if needed and (hopeless or len(recording.original.names) > len(recording.trial.names)):
-        raise no_match(recording.original, needed)
-    if hopeless:
+    if held.sum() == len(pack_rig(model).skeleton.free):
         raise InputError(f"the markers that count determine none of {names}")
     return f"no marker determines these, so they hold their defaults: {names}"
 
