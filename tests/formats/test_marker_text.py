@@ -124,3 +124,11 @@ def test_reading_takes_at_most_four_times_the_memory_of_the_positions(suffix, tm
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * markers.positions.nbytes
+
+
+def test_a_last_column_of_words_is_no_marker(tmp_path):
+    header, _, rows = TRC.partition("\n1\t")
+    header = re.sub("wrist\t*", "wrist\t\t\tEvent", header)
+    markers = read(tmp_path, header + "\n1\t" + rows.replace("\t42\n", "\t42\tgo\n"))
+    assert markers.names == read(tmp_path, TRC).names
+    assert markers.notes == ("the column of text 'Event' is left out",)

@@ -41,6 +41,8 @@ def _parse_trc(sheet: Sheet) -> Points:
 
     cells = sheet.cells(names_row)
     clock = next((place for place, cell in enumerate(cells) if TIME.fullmatch(cell)), 1)
+    while len(cells) - 1 in sheet.text_columns:
+        notes.append(f"the column of text {cells.pop()!r} is left out")
     names = _trc_names(cells[clock + 1 :])
     claimed = number(facts.get("nummarkers", ""))
     limits.check_limit(claimed or 0, limits.MOST_MARKERS, "markers")
