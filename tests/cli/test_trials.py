@@ -151,3 +151,18 @@ def test_loads_in_the_ground_do_not_follow_a_placed_recording(recorded):
     ran = run("--external-loads", "loads.xml", trial="far.trc")
     assert ran.status == 1
     assert "were not moved" in ran.json["problems"][0]
+
+
+@pytest.mark.parametrize("option", [("--up", "z"), ("--side", "left")])
+def test_loads_in_the_ground_do_not_follow_a_turned_recording(recorded, option):
+    write_loads("r_ulna_radius_hand")
+    markers = recorded.markers
+    (markers.with_up("z") if "--up" in option else markers.mirrored()).write("turned.trc")
+    ran = run("--external-loads", "loads.xml", *option, trial="turned.trc")
+    assert ran.status == 1
+    assert "were not moved" in ran.json["problems"][0]
+
+
+def test_an_arm_with_every_joint_locked_is_refused():
+    ran = run("--lock", "r_shoulder", "--lock", "r_elbow")
+    assert (ran.status, "no free coordinate" in ran.json["error"]) == (2, True)

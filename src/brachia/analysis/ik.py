@@ -12,7 +12,7 @@ from brachia.analysis.markers.preparation import Axes, Recording, Side, filled_b
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.markers.tasks import Task, fitting_problem
 from brachia.analysis.markers.trajectory import LEAP, Trajectory
-from brachia.analysis.markers.trunk import moving_trunk
+from brachia.analysis.markers.trunk import Trunk, moving_trunk
 from brachia.analysis.motion import motion_table
 from brachia.analysis.plotting import Plottable
 from brachia.errors import AnalysisError, InputError, listed
@@ -23,6 +23,7 @@ from brachia.signals.table import Table
 
 LARGEST_ERROR = 0.1
 """Metres RMS. A worse fit is no fit."""
+_NOTICEABLE_TURN = np.radians(1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,9 @@ class InverseKinematics(Plottable):
     notes: tuple[str, ...]
     """What was placed, followed, filled, mirrored or left out, in words."""
     filled: tuple[Gap, ...] = ()
+    is_moved: bool = False
+    is_turned: bool = False
+    """Whether the model's ground differs from the laboratory's at all, and in its axes."""
 
 
 def inverse_kinematics(
@@ -80,9 +84,16 @@ def inverse_kinematics(
 def solve(
     model: Model, recording: Recording, solver: Solver, goals: Goals, place: bool, notes: list[str]
 ) -> InverseKinematics:
-    names, placement = tuple(model.marker_names[marker] for marker in solver.markers), None
+    names, axes = tuple(model.marker_names[marker] for marker in solver.markers), recording.axes
+    placement, trunk = None, None
     if place and goals.seen.any():
-        goals, placement = _placed(model, solver, goals, names, recording.axes, notes)
+        goals, placement, trunk = _placed(model, solver, goals, names, axes, notes)
+    is_turned = (
+        axes.mirrored
+        or axes.up != axes.vertical
+        or bool(placement and abs(placement.heading) > _NOTICEABLE_TURN)
+        or bool(trunk and trunk.turns)
+    )
     trial, seen = replace(recording.trial, names=names, positions=goals.markers), goals.seen
     if not seen.any():
         raise InputError(f"{trial.label} shows none of {listed(names)} in the frames asked for")
@@ -106,12 +117,14 @@ def solve(
         markers=trial,
         undetermined=runs,
         notes=(*notes, *_remarks(solver, motion)),
+        is_moved=bool(is_turned or placement or trunk),
+        is_turned=is_turned,
     )
 
 
 def _placed(
     model: Model, solver: Solver, goals: Goals, names: Sequence[str], axes: Axes, notes: list[str]
-) -> tuple[Goals, Placement | None]:
+) -> tuple[Goals, Placement | None, Trunk | None]:
     if trunk := moving_trunk(solver, goals.markers):
         goals = replace(goals, markers=trunk.steadied(goals.markers))
         notes.append(trunk.in_words(names))
@@ -119,7 +132,7 @@ def _placed(
         goals = replace(goals, markers=placement.apply(goals.markers))
     if trunk:
         goals = replace(goals, markers=trunk.seated(goals.markers, is_placed=bool(placement)))
-    return goals, placement
+    return goals, placement, trunk
 
 
 def _rms_error(errors: Table, label: str) -> float:

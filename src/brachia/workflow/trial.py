@@ -14,7 +14,7 @@ from brachia.analysis.measures import Reach, measure_reach
 from brachia.analysis.scale import Scaling
 from brachia.analysis.simulate import Simulation, simulate
 from brachia.analysis.track import Tracking, track
-from brachia.errors import AnalysisError, ResultWarning, listed
+from brachia.errors import AnalysisError, InputError, ResultWarning, listed
 from brachia.formats.recordings import read_table
 from brachia.model import Model
 from brachia.model.forces import ExternalLoad
@@ -37,7 +37,6 @@ REPLAY_LIMIT = 0.001
 # Between gaps, less than this shows no acceleration worth the name.
 _SHORTEST_STRETCH = 0.2  # s
 _FEWEST_FRAMES = 5
-_NOTICEABLE_TURN = np.radians(1.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,6 +114,8 @@ def run_trial(
 
 def analyse_trial(subject: Subject, trial: Source | Markers, settings: Settings) -> TrialResult:
     model, markers = subject.loaded(settings), open_markers(trial, settings)
+    if all(each.locked or each.prescribed for each in model.coordinates):
+        raise InputError(f"{model.name!r} has no free coordinate, so it cannot follow a recording")
     fit = fit_markers(model, markers, settings)
     stretches = _known_stretches(fit)
     torques = _torques(model, fit.motion, stretches, settings.lowpass)
@@ -223,19 +224,20 @@ def _gaps(fit: InverseKinematics, tracked: Table) -> list[str]:
 
 
 def _misplaced_loads(model: Model, fit: InverseKinematics) -> list[str]:
-    """Loads given in the ground do not move with the recording when it is placed."""
-    if fit.placement is None:
-        return []
-    turned = abs(fit.placement.heading) > _NOTICEABLE_TURN
+    """Loads given in the ground do not move with the recording, and may be meant either way."""
     names = [
         load.name
         for load in model.forces
         if isinstance(load, ExternalLoad)
-        and (load.point_frame == GROUND or (turned and load.force_frame == GROUND))
+        and (
+            (fit.is_moved and load.point_frame == GROUND)
+            or (fit.is_turned and load.force_frame == GROUND)
+        )
     ]
     problem = (
-        f"The recording was moved to meet the model, but the loads {listed(names)} are given in "
-        "the ground and were not moved. Give them in a body's frame, or use --no-place."
+        f"The recording was moved or turned to meet the model, but the loads {listed(names)} are "
+        "given in the ground and were not moved. Give them in a body's frame; or, if they are in "
+        "the model's ground, give motion.mot and the loads to `brachia track`."
     )
     return [problem] if names else []
 

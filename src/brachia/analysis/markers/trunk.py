@@ -27,6 +27,11 @@ class Trunk:
     """Where the base is pinned to the ground, if it can turn by itself."""
     sway: float
 
+    @property
+    def turns(self) -> bool:
+        """Whether its rotation is taken out too."""
+        return self.pivot is None and len(_directions(self.shape)) > 0
+
     def steadied(self, positions: Floats) -> Floats:
         """The recording as seen from the trunk. A frame that hides too much of that is all gap."""
         base, steady = positions[:, self.columns], np.empty(positions.shape)
