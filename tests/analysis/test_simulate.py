@@ -156,3 +156,11 @@ def test_dense_excitations_are_followed_between_the_steps_too(arm):
     np.testing.assert_array_equal(default.time, time)
     assert np.abs(degrees_of(arm, default.values - tight.values)).max() < 0.01
     np.testing.assert_allclose(default.values[:, 4:], tight.values[:, 4:], atol=2e-4)
+
+
+def test_the_delft_forearm_slides_along_its_supinator_s_jump():
+    model = br.load_model(data_file("das3/das3.osim"))
+    middle = [np.mean(each.range) for each in model.coordinates]
+    drive, start = wandering(model, 0, duration=2, most=0.1), br.initial_state(model, middle)
+    rotation = degrees_of(model, br.simulate(model, drive, initial=start).states)[:, -1]
+    assert np.ptp(rotation[-30:]) < 2
