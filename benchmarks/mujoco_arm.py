@@ -1,6 +1,7 @@
 """The built-in arm in MuJoCo: the same bodies, joints and paths, with its rigid-tendon muscles.
 
-MuJoCo cannot wrap over an ellipsoid, so only the elbow's cylinder is kept, which spares it work.
+It wraps over cylinders and spheres, one between two points. So each ellipsoid becomes the sphere
+inside it, and the long triceps loses the smaller of its two obstacles at the shoulder.
 """
 
 import mujoco
@@ -9,8 +10,12 @@ from mujoco import rollout
 from scipy.spatial.transform import Rotation
 
 import brachia as br
+from brachia.model.paths import Cylinder
 
 STEP = 0.002  # s
+
+# The obstacle, if the muscle has it, between a point on one body and the next on another.
+_OBSTACLES = {"r_humerus": ("TRIlonghh", "BIClonghh"), "r_ulna_radius_hand": ("TRI",)}
 
 
 def build(arm: br.Model) -> mujoco.MjModel:
@@ -26,21 +31,26 @@ def build(arm: br.Model) -> mujoco.MjModel:
             made.mass, made.ipos, made.inertia = body.mass, body.mass_center, body.inertia[:3]
             made.explicitinertial = True
 
-    elbow = next(each for each in arm.wrap_objects if each.name == "TRI")
-    bodies[elbow.frame.body].add_geom(
-        name="elbow",
-        type=mujoco.mjtGeom.mjGEOM_CYLINDER,
-        size=[elbow.shape.radius, elbow.shape.length / 2, 0],
-        pos=elbow.offset.translation,
-        quat=Rotation.from_euler("XYZ", elbow.offset.orientation).as_quat(scalar_first=True),
-    )
+    for obstacle in arm.wrap_objects:
+        shape, offset = obstacle.shape, obstacle.offset
+        round_ = not isinstance(shape, Cylinder)
+        bodies[obstacle.frame.body].add_geom(
+            name=obstacle.name,
+            type=mujoco.mjtGeom.mjGEOM_SPHERE if round_ else mujoco.mjtGeom.mjGEOM_CYLINDER,
+            size=[min(shape.radii), 0, 0] if round_ else [shape.radius, shape.length / 2, 0],
+            pos=offset.translation,
+            quat=Rotation.from_euler("XYZ", offset.orientation).as_quat(scalar_first=True),
+            density=0,
+        )
     for muscle in arm.muscles:
-        tendon = spec.add_tendon(name=muscle.name)
-        wraps = any(wrap.wrap_object == elbow.name for wrap in muscle.path.wraps)
+        tendon, body = spec.add_tendon(name=muscle.name), muscle.path.points[0].frame.body
+        wraps = {wrap.wrap_object for wrap in muscle.path.wraps}
         for point in muscle.path.points:
-            bodies[point.frame.body].add_site(name=point.name, pos=point.location)
-            if wraps and point is muscle.path.points[-1]:
-                tendon.wrap_geom("elbow", "")
+            if point.frame.body != body:
+                body = point.frame.body
+                for name in wraps.intersection(_OBSTACLES[body]):
+                    tendon.wrap_geom(name, "")
+            bodies[body].add_site(name=point.name, pos=point.location)
             tendon.wrap_site(point.name)
         actuator = spec.add_actuator(target=muscle.name, trntype=mujoco.mjtTrn.mjTRN_TENDON)
         actuator.set_to_muscle(

@@ -132,9 +132,11 @@ def test_bad_input_is_refused(arm, change, options, cause):
 
 
 def test_memory_does_not_grow_with_the_models_simulated(arm):
+    straight = arm.without_wraps()
+
     def held_after(trials):
-        for _ in range(trials):
-            br.simulate(arm.without_wraps(), wandering(arm, 0, duration=0.1))
+        for strength in np.random.default_rng(trials).uniform(0.5, 1, trials):
+            br.simulate(straight.with_strength("BRA", strength), wandering(arm, 0, duration=0.1))
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 

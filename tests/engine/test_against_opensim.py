@@ -1,4 +1,4 @@
-"""Every kind of joint, function, constraint and force, on generated models, live against OpenSim."""
+"""Every kind of joint, function, constraint and force, on generated models, against OpenSim."""
 
 from dataclasses import replace
 

@@ -72,7 +72,7 @@ class Playback:
         columns = np.ascontiguousarray(controls.T)
         spans, rises = times[1:] - times[:-1], columns[:, 1:] - columns[:, :-1]
         area = np.abs(rises[:, 1:] * spans[:-1] - rises[:, :-1] * spans[1:]).max(axis=0) / 2
-        forced = columns[self._immediate].any(axis=0)
+        forced = np.count_nonzero(columns[self._immediate], axis=0) > 0
         plain = rises.any(axis=0) & ~(forced[:-1] | forced[1:])
         passable = plain[:-1] & plain[1:] & (area <= _SLIGHT * self._stepper.tolerance)
         return np.flatnonzero(np.concatenate([[True], ~passable, [True]]))

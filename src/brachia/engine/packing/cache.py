@@ -3,7 +3,7 @@
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
 from brachia.model import Model
@@ -11,8 +11,14 @@ from brachia.model import Model
 _Packed = TypeVar("_Packed")
 
 
+@lru_cache(maxsize=4)
+def _first_of_its_kind(model: Model) -> Model:
+    """A recent model that is equal, as when a file is loaded again or a worker is sent a copy."""
+    return model
+
+
 def per_model(pack: Callable[[Model], _Packed]) -> Callable[[Model], _Packed]:
-    """Cache by identity, since hashing a model costs as much as packing it.
+    """Cache by identity, since comparing models costs as much as a short analysis.
 
     The result must not refer to the model, or neither would ever be freed.
     """
@@ -22,7 +28,8 @@ def per_model(pack: Callable[[Model], _Packed]) -> Callable[[Model], _Packed]:
     def cached(model: Model) -> _Packed:
         key = id(model)
         if key not in packed:
-            packed.setdefault(key, pack(model))
+            first = _first_of_its_kind(model)
+            packed.setdefault(key, pack(model) if first is model else cached(first))
             weakref.finalize(model, packed.pop, key, None)
         return packed[key]
 
