@@ -14,6 +14,7 @@ from support.oracle import opensim
 from support.setups import both, element, gait_errors, writable_copy, write_xml
 
 import brachia as br
+from brachia.formats.osim import read_scale_factors
 from brachia.formats.osim.setup_rules import RULES
 
 SHOULDER = "shoulder/Models/for_CMC/TSM_subject_CMC_2kgWeight.osim"
@@ -46,6 +47,9 @@ def test_the_gait_pipeline(tmp_path):
     assert angles < tolerances.IK_ANGLE
     assert torques < tolerances.SETUP_TORQUE
     assert opensim.Model(str(tmp_path / "subject01_simbody.osim")).getMarkerSet().getSize() > 30
+    applied = (each / "subject01_scaleSet_applied.xml" for each in (tmp_path, tmp_path / "theirs"))
+    ours, theirs = map(read_scale_factors, applied)
+    assert ours.keys() == theirs.keys()
 
 
 @pytest.mark.parametrize(

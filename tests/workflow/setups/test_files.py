@@ -47,6 +47,16 @@ def test_an_output_folder_takes_every_result_and_feeds_the_next_step(lab, tmp_pa
     assert set(tmp_path.iterdir()) == {lab, out}
 
 
+def test_the_old_ik_tool_and_tasks_in_a_file_of_their_own(lab):
+    task = element("IKMarkerTask", "r_radius_styloid", weight=1)
+    write_xml(lab / "weights.xml", "IKTaskSet", objects=[task])
+    trial = element("IKTrial", marker_file="reach.trc", time_range="0 0.1")
+    setup = write_xml(lab / "ik.xml", "IKTool", model_file="arm.osim", IKTrialSet=[trial])
+    summary = br.run_setup(setup, changes={"IKTaskSet": lab / "weights.xml"})
+    assert (summary["frames"], summary["marker_error"]["worst"]) == (11, "r_radius_styloid")
+    assert "IKTaskSet" in summary["inputs"]
+
+
 def test_paths_from_another_computer(lab):
     (lab / "Data").mkdir()
     (lab / "reach.trc").rename(lab / "Data/Reach.TRC")

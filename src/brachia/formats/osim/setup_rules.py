@@ -43,7 +43,7 @@ TOOLS = {
     "InverseKinematicsTool": Rules(
         """model_file marker_file coordinate_file IKTaskSet time_range constraint_weight
         results_directory output_motion_file report_errors report_marker_locations""",
-        "accuracy input_directory",
+        "accuracy input_directory optimizer_algorithm include_markers",
     ),
     "InverseDynamicsTool": Rules(
         """model_file coordinates_file coordinates_in_degrees external_loads_file time_range
@@ -61,7 +61,9 @@ TOOLS = {
     "CMCTool": Rules(
         f"{_RUN} desired_kinematics_file lowpass_cutoff_frequency task_set_file constraints_file",
         f"""{_INTEGRATOR} {_OPTIMIZER} {_EQUILIBRIUM} integrator_error_tolerance cmc_time_window
-        use_curvature_filter use_fast_optimization_target use_verbose_printing""",
+        use_curvature_filter use_fast_optimization_target use_verbose_printing
+        adjusted_com_body initial_time_for_com_adjustment final_time_for_com_adjustment
+        compute_average_residuals output_model_file""",
         (_LOAD_FILTER, Flag("adjust_com_to_reduce_residuals", False), Flag("use_reflexes", False)),
         {
             "actuators_to_exclude": "actuators that tracking does not control",
@@ -112,6 +114,10 @@ def check_settings(element: Element) -> None:
     """Refuse any setting of a tool, or of a part of one, that would otherwise be ignored."""
     rules = RULES[element.tag]
     with naming(element.tag):
+        if name := element.get("file", "").strip():
+            raise InputError(
+                f"its settings are in {name}; Brachia follows such links only for sets"
+            )
         for value in rules.fixed:
             if value.get(element) != value.default:
                 raise InputError(
@@ -126,4 +132,5 @@ def check_settings(element: Element) -> None:
 
 
 def _is_set(setting: Element) -> bool:
-    return len(setting) > 0 or (setting.text or "").strip() not in UNASSIGNED
+    text = setting.text or setting.get("file", "")
+    return len(setting) > 0 or text.strip() not in UNASSIGNED

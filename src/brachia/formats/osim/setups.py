@@ -6,7 +6,16 @@ from pathlib import Path
 from lxml import etree
 
 from brachia.errors import InputError, listed, unknown_name
-from brachia.formats.osim.elements import add, ensure, members, name_of, naming, text_of
+from brachia.formats.osim.elements import (
+    add,
+    child,
+    ensure,
+    members,
+    name_of,
+    naming,
+    remove,
+    text_of,
+)
 from brachia.formats.osim.files import model_tree
 from brachia.formats.osim.setup_rules import RULES, TOOLS, check_settings
 from brachia.formats.osim.sources import read_object
@@ -26,12 +35,23 @@ def read_tool(path: Path, changes: Mapping[str, str]) -> Element:
     tool = read_object(path)
     tool.tag = _MISSPELT.get(tool.tag, tool.tag)
     with naming(path):
+        if tool.tag == "IKTool":
+            _lift_only_trial(tool)
         if tool.tag not in TOOLS:
             raise InputError(f"it holds <{tool.tag}>, and Brachia runs only {listed(TOOLS)}")
         for name, text in changes.items():
             _change(tool, name, text)
         check_settings(tool)
     return tool
+
+
+def _lift_only_trial(tool: Element) -> None:
+    """The first IK tool kept its files and times in a list of trials."""
+    if len(trials := members(tool, "IKTrialSet/objects")) != 1:
+        raise InputError(f"<IKTrialSet> has {len(trials)} trials, and Brachia runs one a file")
+    tool.extend(list(trials[0]))
+    remove(child(tool, "IKTrialSet"))
+    tool.tag = "InverseKinematicsTool"
 
 
 def _change(tool: Element, name: str, text: str) -> None:

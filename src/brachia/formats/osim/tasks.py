@@ -27,11 +27,14 @@ def read_measurements(source: Source) -> tuple[Measurement, ...]:
 
 
 def read_scale_factors(source: Source) -> dict[str, Vec3]:
-    """By body, from a ``<ScaleSet>``."""
+    """By body, from a ``<ScaleSet>``. Those that OpenSim writes list offset frames too, as 1."""
     segment, scales = Text("segment", ""), Numbers("scales", 3, (1.0, 1.0, 1.0))
     items = _applied(source, "ScaleSet")
     with naming(label(source)):
-        return {segment.get(item): scales.get(item) for item in items}
+        factors = {segment.get(item): scales.get(item) for item in items}
+    return {
+        name: own for name, own in factors.items() if "_offset" not in name or own != scales.default
+    }
 
 
 def _applied(source: Source, tag: str) -> list[Element]:

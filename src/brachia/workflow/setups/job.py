@@ -139,8 +139,7 @@ class Job:
         named, folder = Path(name.replace("\\", "/")), self.path.parent
         if self.output:
             return self.output / named.name
-        is_rooted = bool(PureWindowsPath(name).anchor)
-        if is_rooted and not (named.is_absolute() and named.parent.parent.is_dir()):
+        if PureWindowsPath(name).anchor and not _is_on_this_computer(named):
             self.note(f"there is no {named.parent} here, so its files were written to {folder}")
             return folder / named.name
         return folder / named
@@ -152,6 +151,11 @@ class Job:
         with ExitStack() as drafts:
             for destination, write in self.outputs.items():
                 write(drafts.enter_context(whole_file(destination)))
+
+
+def _is_on_this_computer(file: Path) -> bool:
+    """The folder above the file's is here, or else the start of its path, such as a home."""
+    return file.is_absolute() and (file.parent.parent.is_dir() or Path(*file.parts[:3]).is_dir())
 
 
 def _write_table(table: Table, path: Path) -> None:

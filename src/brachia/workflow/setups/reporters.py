@@ -37,9 +37,10 @@ def actuation(analysis: Analysis) -> None:
     controls = analysis.subject.controls.resample(states.time)
     tensions, forces = muscle_forces(model, states, controls), controls.values.copy()
     for column, force in zip(forces.T, model.controlled, strict=False):
-        column[:] = (
-            column * force.optimal_force if isinstance(force, Actuator) else tensions[force.name]
-        )
+        if isinstance(force, Actuator):
+            column *= force.optimal_force
+        else:
+            column[:] = tensions[force.name]
     analysis.add("force", replace(controls, values=forces))
     analysis.job.note("not written: the speeds and powers of Actuation")
 
@@ -60,9 +61,8 @@ def muscle_analysis(analysis: Analysis) -> None:
     count = len(model.muscles)
     found = {"Length": lengths[:, :count]} | _fiber_results(analysis, times, motion)
     for coordinate in about if Flag("compute_moments", True).get(analysis.element) else ():
-        own = found[f"MomentArm_{coordinate}"] = arms[
-            :, :count, model.coordinate_names.index(coordinate)
-        ]
+        own = arms[:, :count, model.coordinate_names.index(coordinate)]
+        found[f"MomentArm_{coordinate}"] = own
         if "TendonForce" in found:
             found[f"Moment_{coordinate}"] = own * found["TendonForce"]
     for ending, values in found.items():
@@ -111,7 +111,7 @@ def _activations(subject: Subject, times: Floats) -> Floats:
     """Each muscle's state, or its default; or its control, where activation is not a state."""
     model = subject.model
     values = np.zeros((len(times), len(model.controlled)))
-    if subject.controls is not None:
+    if subject.controls is not None and any(each.instant_activation for each in model.muscles):
         values = control_values(model, subject.controls.resample(times))[0]
     values = values[:, [model.control_names.index(name) for name in model.muscle_names]]
     for muscle, column in zip(model.muscles, values.T, strict=True):

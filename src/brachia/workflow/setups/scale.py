@@ -88,7 +88,7 @@ def _manual_factors(job: Job, scaler: Element, model: br.Model) -> dict[str, Vec
     """One set often serves several models, so a body may be missing."""
     factors = osim.read_scale_factors(job.held_set(scaler, "ScaleSet"))
     bodies = {GROUND, *(body.name for body in model.bodies)}
-    if strangers := [b for b, own in factors.items() if b not in bodies and own != UNSCALED]:
+    if strangers := [body for body in factors if body not in bodies]:
         job.note(f"<ScaleSet> names bodies that the model lacks: {listed(strangers)}")
     return {body: own for body, own in factors.items() if body in bodies}
 
