@@ -48,7 +48,7 @@ def row(what, target, values, form=".0e", *, least=False):
 
 def short(name):
     """Enough of a path to tell the files apart."""
-    return "/".join(Path(name).with_suffix("").parts[-2:])
+    return "/".join(Path(name).with_suffix("").parts[-2:]).replace("testGeometryPathWrapping_", "")
 
 
 def column(found, kind):
@@ -79,7 +79,9 @@ def wrap_rows(files):
         found[label] |= {"near": np.mean(np.less_equal(errors["all"], wrapping.FAR))}
         found[label] |= {"arms": np.mean(near), "own": max(own)}
     for shape in ("Sphere", "Cylinder", "Ellipsoid", "Torus"):
-        yield row(f"median length over a {shape.lower()} (mm)", 0.1, column(found, shape), ".3f")
+        yield row(
+            f"wrapped lengths, median (mm): {shape.lower()}", 0.1, column(found, shape), ".3f"
+        )
     yield row("wrapped lengths within 2 mm", 0.9, column(found, "near"), ".1%", least=True)
     yield row("moment arms less our own slope (m)", 1e-6, column(found, "own"))
     yield row("moment arms within 2 mm", 0.9, column(found, "arms"), ".1%", least=True)
@@ -97,13 +99,13 @@ def trial_rows(scratch):
     yield row("IK: step between frames (°)", 10, column(fits, "step"), ".1f")
     factors, angles, torques = ({"gait2354": error} for error in gait_errors(scratch()))
     yield row("gait2354: scale factors", tolerances.SCALING, factors)
-    yield row("gait2354: angles (°)", tolerances.IK_ANGLE, angles, ".3f")
+    yield row("gait2354: angles (°)", tolerances.IK_ANGLE, angles)
     yield row("gait2354: torques, of each one's peak", tolerances.SETUP_TORQUE, torques, ".2%")
     shoulder = [(trial, setup) for model, trial, setup in TRIALS if model == SHOULDER]
     tracks = {each[0]: trials.track(*each, scratch()) for each in noted(shoulder, "track")}
     yield row("`track`: RMS error of any coordinate (°)", 1, column(tracks, "error"), ".2f")
     yield row("`track`: error of a replay", 0, column(tracks, "replay"), "g")
-    yield row("`track`: RMS reserve, of its limit", 1, column(tracks, "reserve"), ".0%")
+    yield row("`track`: RMS reserve, of its limit", 1, column(tracks, "reserve"), ".1%")
 
 
 def command_rows(files, scratch):

@@ -14,7 +14,7 @@ from brachia.engine.skeleton import Skeleton
 
 _LENGTH_TOLERANCE = 4e-10  # m
 _SLOPE_TOLERANCE = 1e-7  # m / rad
-_UNWRAPPED = 1e-3  # of those, for a stretch whose exact length takes no iteration
+_UNWRAPPED = 1e-4  # of those, for a stretch whose exact length takes no iteration
 
 # Each power of the fraction of a cell, and its slope, at the cell's five samples.
 _POWERS = np.vander(np.linspace(0.0, 1.0, 5), 6, increasing=True)
