@@ -54,6 +54,12 @@ def test_tables_match_the_exact_paths_at_kinks_and_beyond_a_turn(rng):
         assert abs(slopes).max() < 1e-6
 
 
+def test_tables_of_paths_without_wraps_are_all_but_exact(rng):
+    model, q = br.load_model("arm").without_wraps(), rng.uniform(-1.5, 2.5, (5_000, 2))
+    exact, tabulated = (Ruler(model, tabulated=flag).measure(q, (1, 1)) for flag in (False, True))
+    assert abs(np.subtract(exact, tabulated)).max() < 1e-10
+
+
 def test_an_inactive_wrap_object_is_ignored(rng):
     model = limb(rng)
     idle = tuple(replace(each, active=False) for each in model.wrap_objects)
