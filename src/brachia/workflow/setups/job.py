@@ -55,10 +55,8 @@ class Job:
 
     def _find(self, name: str, setting: str) -> Path:
         """An earlier step may have written it to the output folder."""
-        named, found = (
-            self.path.parent / name.replace("\\", "/"),
-            named_file(name, self.path.parent),
-        )
+        named = self.path.parent / name.replace("\\", "/")
+        found = named_file(name, self.path.parent)
         earlier = self.output and self.output / named.name
         if earlier and earlier.is_file():
             if not found.is_file():
