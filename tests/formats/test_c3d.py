@@ -57,6 +57,15 @@ def test_ezc3d_reads_what_we_write(ezc3d, tmp_path):
     np.testing.assert_allclose(found, markers.positions, rtol=SINGLE_PRECISION)
 
 
+def test_the_padding_after_an_uncounted_recording_is_no_frame(ezc3d, tmp_path):
+    file = ezc3d.c3d()
+    point = file["parameters"]["POINT"]
+    point["RATE"]["value"], point["UNITS"]["value"], point["LABELS"]["value"] = [100], ["m"], ["a"]
+    file["data"]["points"] = np.ones((4, 1, 66_001))
+    file.write(str(tmp_path / "a.c3d"))
+    assert np.array_equal(br.read_markers(tmp_path / "a.c3d").positions, np.ones((66_001, 1, 3)))
+
+
 def test_we_read_what_ezc3d_writes(ezc3d, tmp_path):
     markers, emg = swinging_markers(count=300), np.arange(400.0).reshape(2, 200)
     file = ezc3d.c3d()

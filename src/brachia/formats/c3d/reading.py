@@ -111,9 +111,17 @@ class C3dFile:
                 raise InputError(f"{self._notes[-1]}; it seems to be cut short")
             return held
         if self._first + claimed == WORD and held > claimed + BLOCK // frame_bytes:
+            held -= self._padding(held)
             self._notes.append(f"the header stops counting at {claimed:,} of {held:,} frames")
             return held
         return claimed
+
+    def _padding(self, frames: int) -> int:
+        """How many of these last frames are only the zeros that fill the file's last block."""
+        layout = self._layout
+        with self._path.open("rb") as file:
+            file.seek(layout.start + frames * layout.frame_bytes - BLOCK)
+            return (BLOCK - len(file.read(BLOCK).rstrip(b"\0"))) // layout.frame_bytes
 
     def _time(self, samples: int) -> Floats:
         ticks = np.arange(self._frames * samples) + (self._first - 1) * samples
