@@ -111,3 +111,12 @@ table.write({str(tmp_path / "a.sto")!r})
     assert run.returncode == (-signal.SIGXFSZ if killed else 1)
     assert (tmp_path / "a.sto").read_text() == "old"
     assert killed or ("cannot write" in run.stderr and contents(tmp_path) == {"a.sto": "old"})
+
+
+def test_a_failure_names_the_result_and_not_its_draft(tmp_path):
+    with (
+        pytest.raises(br.AnalysisError, match=r"write a\.sto: No space"),
+        whole_folder(tmp_path / "out") as draft,
+        whole_file(draft / "a.sto"),
+    ):
+        raise OSError(errno.ENOSPC, "No space left on device")

@@ -15,6 +15,8 @@ from brachia.errors import AnalysisError, InputError
 Inputs = Iterable[str | PathLike[str] | None]
 """Files that must not be replaced. None stands for an input that did not come from a file."""
 
+_DRAFT = ".partial-"
+
 
 @contextmanager
 def whole_file(path: str | PathLike[str], inputs: Inputs = ()) -> Iterator[Path]:
@@ -83,7 +85,7 @@ def _move_files(draft: Path, folder: Path, inputs: Inputs) -> None:
 
 
 def _draft_name() -> str:
-    return f".partial-{os.urandom(6).hex()}"
+    return _DRAFT + os.urandom(6).hex()
 
 
 @contextmanager
@@ -93,4 +95,7 @@ def _writing(path: Path) -> Iterator[None]:
     except OSError as error:
         bad_path = PermissionError | NotADirectoryError | FileExistsError | FileNotFoundError
         kind = InputError if isinstance(error, bad_path) else AnalysisError
-        raise kind(f"cannot write {path}: {error.strerror or error}") from error
+        is_draft = path.parent.name.startswith(_DRAFT)
+        raise kind(
+            f"cannot write {path.name if is_draft else path}: {error.strerror or error}"
+        ) from error
