@@ -96,7 +96,7 @@ def test_settings_for_all_for_a_subject_and_for_a_trial():
         "[subjects.A]\nmass = 3.0\nmarker_weights = {r_radius_styloid = 3}\n"
         '[subjects.A.trials.t1]\nhand_mass = 0.1\nlowpass = "off"\n'
     )
-    study(end=1.5)
+    assert Path(study(end=1.5).summary["inputs"]["config"]["path"]).name == "study.toml"
     first, second, other = (read_summary(f"out/{name}") for name in ("A/t0", "A/t1", "B/t0"))
     assert (first["settings"]["lowpass"], second["settings"]["lowpass"]) == (5, None)
     assert first["settings"]["marker_weights"] == {"r_acromion": 2, "r_radius_styloid": 3}

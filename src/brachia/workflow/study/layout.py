@@ -39,7 +39,6 @@ def find_participants(
 ) -> list[Participant]:
     """Settings count in this order: a trial's own, its subject's, those `given`, the file's."""
     homes = _homes(folder, output, notes)
-    config = config or _default_config(folder, notes)
     Settings().updated(given)  # so that a fault in them is not laid on the file
     try:
         section, base = _read_config(config), config.parent if config else folder
@@ -56,8 +55,6 @@ def find_participants(
 
 def _homes(folder: Path, output: Path, notes: list[str]) -> list[Path]:
     """The subjects' folders. A folder of recordings alone is one subject's."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder")
     inner = [each for each in _visible(folder) if each.is_dir() and each.resolve() != output]
     homes, loose = [each for each in inner if _recordings(each)], _recordings(folder)
     if not homes and not loose:
@@ -81,7 +78,7 @@ def _recordings(folder: Path) -> list[Path]:
     return [each for each in files if not each.is_dir() and each.name != "summary.csv"]
 
 
-def _default_config(folder: Path, notes: list[str]) -> Path | None:
+def default_config(folder: Path, notes: list[str]) -> Path | None:
     files = [each for each in _visible(folder) if each.suffix.lower() == ".toml"]
     files = [each for each in files if each.name.lower() == CONFIG] or files
     if len(files) > 1:

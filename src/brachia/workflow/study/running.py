@@ -18,7 +18,7 @@ from brachia.errors import BrachiaError, InputError, ResultWarning
 from brachia.model import Model
 from brachia.progress import report
 from brachia.workflow.inputs import input_files
-from brachia.workflow.study.layout import Participant, Trial, find_participants
+from brachia.workflow.study.layout import Participant, Trial, default_config, find_participants
 from brachia.workflow.study.table import Row, failure_row, result_row, write_rows
 from brachia.workflow.study.tasks import packed, scale_task, trial_task
 from brachia.workflow.study.workers import dask_workers, local_workers
@@ -74,10 +74,11 @@ def run_study(
     folder, output = Path(folder).resolve(), Path(output).resolve()
     if output.is_file():
         raise InputError(f"{output} is a file, and the results need a folder")
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
     notes: list[str] = []
-    participants = find_participants(
-        folder, output, Path(config) if config else None, settings, notes
-    )
+    config = Path(config) if config else default_config(folder, notes)
+    participants = find_participants(folder, output, config, settings, notes)
     study = _Study(open_subject(_anywhere(model)), participants, output)
     redone = len(study.pending)
     if redone:
