@@ -24,6 +24,14 @@ def test_convert_turns_and_renames_when_asked(recorded):
     np.testing.assert_allclose(br.read_markers("new.trc")["SHO"].T, [x, -z, y], atol=1e-6)
 
 
+def test_convert_catches_millimetres_labelled_as_metres(recorded):
+    replace(recorded.markers, positions=1000 * recorded.markers.positions).write("mm.trc")
+    assert "--units" in brachia("convert", "mm.trc", "new.c3d").err
+    assert brachia("convert", "mm.trc", "new.c3d", "--units", "mm").status == 0
+    found = br.read_markers("new.c3d").positions
+    np.testing.assert_allclose(found, recorded.markers.positions, atol=1e-6)
+
+
 def test_convert_a_table():
     brachia("convert", "motion.mot", "motion.csv")
     brachia("convert", "motion.csv", "back.sto", "--angles", "degrees")

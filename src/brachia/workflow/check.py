@@ -17,11 +17,10 @@ from brachia.signals.gaps import fill_gaps
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
 from brachia.workflow import findings
-from brachia.workflow.inputs import open_recording
+from brachia.workflow.inputs import check_width, open_recording
 from brachia.workflow.settings import Settings
 from brachia.workflow.summary import Summary
 
-_WIDEST_RECORDING = 20.0  # m between two markers in one frame
 _MOST_JUMPS_TOLD = 8
 _Content = Model | Markers | Table | None
 
@@ -111,16 +110,12 @@ def _describe_markers(markers: Markers, verdict: Verdict) -> None:
     file = markers.source
     if file and file.suffix.lower() == ".c3d" and (channels := _analog_channels(file)):
         verdict.facts["analog_channels"] = channels.names
-    spread = np.fmax.reduce(markers.positions, axis=1) - np.fmin.reduce(markers.positions, axis=1)
-    if np.isnan(spread).all():
+    if np.isnan(markers.positions).all():
         verdict.problems.append("no marker is seen in any frame")
     elif markers.units is None:
         verdict.notes.append("it states no unit of length; a model's size may tell, or --units")
-    elif (width := np.nanmedian(spread.max(axis=1))) > _WIDEST_RECORDING:
-        verdict.problems.append(
-            f"its markers lie {width:.0f} m apart, so its numbers are not in {markers.units}; "
-            "give their unit with --units"
-        )
+    else:
+        verdict.attempt(lambda: check_width(markers))
 
 
 def _describe_table(table: Table, verdict: Verdict) -> None:

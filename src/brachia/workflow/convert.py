@@ -8,7 +8,7 @@ from brachia.formats.output import check_destination
 from brachia.signals.markers import Markers
 from brachia.signals.names import match_names
 from brachia.workflow.findings import extent
-from brachia.workflow.inputs import open_recording, open_table
+from brachia.workflow.inputs import check_width, open_recording, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.summary import Summary, plain
 
@@ -31,6 +31,8 @@ def convert(source: Path, output: Path, settings: Settings, to_up: str | None = 
 def _changed(markers: Markers, settings: Settings, to_up: str | None) -> Markers:
     if markers.units is None:
         raise InputError(f"{markers.label} states no unit of length; give --units mm, cm or m")
+    if settings.units is None:
+        check_width(markers)
     if settings.up and not to_up and settings.side == "right":
         raise InputError("--up says which axis is vertical now; to turn the axes, add --to-up")
     recorded = match_names(markers.names, list(settings.rename))

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from brachia.errors import InputError
 from brachia.formats.recordings import read_markers, read_table
 from brachia.signals.markers import Markers
@@ -14,12 +16,25 @@ from brachia.workflow.summary import Source
 if TYPE_CHECKING:
     from brachia.formats.xml import Element
 
+_WIDEST_RECORDING = 20.0  # m between two markers in one frame
+
 
 def open_markers(source: Source | Markers, settings: Settings) -> Markers:
     """A file that states no unit is left for the model's size to tell."""
     if isinstance(source, Markers):
         return source
     return read_markers(source, settings.units, require_units=False)
+
+
+def check_width(markers: Markers) -> None:
+    """Catches millimetres labelled as metres, where there is no model to compare with."""
+    frames = markers.positions[:: len(markers) // 1000 + 1]
+    widths = (np.fmax.reduce(frames, axis=1) - np.fmin.reduce(frames, axis=1)).max(axis=1)
+    if (widths > 0).any() and (width := np.median(widths[widths > 0])) > _WIDEST_RECORDING:
+        raise InputError(
+            f"the markers of {markers.label} lie {width:.0f} m apart, so its numbers are not in "
+            f"{markers.units}; give their unit with --units"
+        )
 
 
 def open_table(source: Source, settings: Settings) -> Table:
