@@ -63,6 +63,7 @@ def test_short_gaps_are_filled_and_counted_unless_placing_is_off():
     markers = hidden(TRIAL, ["r_radius_styloid"], [10, 11, 12, 50])
     fit = br.inverse_kinematics(ARM, markers)
     assert [gap.frames for gap in fit.filled] == [3, 1]
+    assert np.array_equal(np.isnan(fit.errors.values), np.isnan(markers.positions[..., 0]))
     assert fit.motion.values == pytest.approx(REACH, abs=1e-4)
     assert len(br.inverse_kinematics(ARM, markers, start=0.5).filled) == 1
     assert len(br.inverse_kinematics(ARM, markers, place=False).undetermined) == 2

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brachia.analysis.markers.determinacy import Undetermined, described, undetermined_frames
-from brachia.analysis.markers.placement import find_placement
+from brachia.analysis.markers.placement import LARGEST_ERROR, find_placement
 from brachia.analysis.markers.placement_fit import Placement
 from brachia.analysis.markers.preparation import Axes, Recording, Side, filled_between, prepare
 from brachia.analysis.markers.solver import Goals, Solver
@@ -15,14 +15,14 @@ from brachia.analysis.markers.trajectory import LEAP, Trajectory
 from brachia.analysis.markers.trunk import Trunk, moving_trunk
 from brachia.analysis.motion import motion_table
 from brachia.analysis.plotting import Plottable
+from brachia.arrays import Floats
 from brachia.errors import AnalysisError, InputError, listed
 from brachia.model import Model
 from brachia.signals.gaps import Gap
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
+from brachia.signals.timeline import frames_between
 
-LARGEST_ERROR = 0.1
-"""Metres RMS. A worse fit is no fit."""
 _NOTICEABLE_TURN = np.radians(1.0)
 
 
@@ -78,11 +78,17 @@ def inverse_kinematics(
         trial, filled = recording.trial.between(start, end), ()
     recording = replace(recording, trial=trial)
     solver, goals = fitting_problem(model, recording, [*tasks], weights or {}, coordinates, notes)
-    return replace(solve(model, recording, solver, goals, place, notes), filled=filled)
+    return solve(model, recording, solver, goals, place, notes, filled)
 
 
 def solve(
-    model: Model, recording: Recording, solver: Solver, goals: Goals, place: bool, notes: list[str]
+    model: Model,
+    recording: Recording,
+    solver: Solver,
+    goals: Goals,
+    place: bool,
+    notes: list[str],
+    filled: tuple[Gap, ...] = (),
 ) -> InverseKinematics:
     names, axes = tuple(model.marker_names[marker] for marker in solver.markers), recording.axes
     placement, trunk = None, None
@@ -101,7 +107,7 @@ def solve(
     path = Trajectory(solver, goals, unknown, "Inverse kinematics")
     if (failed := np.isinf(path.error)).any():
         raise AnalysisError(f"inverse kinematics did not converge at {trial.time[failed][0]:g} s")
-    errors = Table(trial.time, names, path.distances, in_degrees=False)
+    errors = _errors(trial, path.distances, filled)
     rms_error, largest = _rms_error(errors, trial.label), np.fmax.reduce(errors.values, initial=0)
     path.q[unknown] = np.nan
     motion, runs = motion_table(model, trial.time, path.q), described(model, trial.time, unknown)
@@ -117,6 +123,7 @@ def solve(
         markers=trial,
         undetermined=runs,
         notes=(*notes, *_remarks(solver, motion)),
+        filled=filled,
         is_moved=bool(is_turned or placement or trunk),
         is_turned=is_turned,
     )
@@ -133,6 +140,17 @@ def _placed(
     if trunk:
         goals = replace(goals, markers=trunk.seated(goals.markers, is_placed=bool(placement)))
     return goals, placement, trunk
+
+
+def _errors(trial: Markers, distances: Floats, filled: Iterable[Gap]) -> Table:
+    """A filled position guides the fit, but is no measurement to judge it by."""
+    measured = distances.copy()
+    for gap in filled:
+        if gap.marker in trial:
+            frames = frames_between(trial.time, gap.start, gap.end)
+            measured[frames, trial.names.index(gap.marker)] = np.nan
+    kept = distances if np.isnan(measured).all() else measured
+    return Table(trial.time, trial.names, kept, in_degrees=False)
 
 
 def _rms_error(errors: Table, label: str) -> float:

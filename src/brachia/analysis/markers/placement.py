@@ -16,6 +16,9 @@ from brachia.errors import InputError
 from brachia.model import Model
 from brachia.signals.markers import AXES
 
+LARGEST_ERROR = 0.1
+"""Metres RMS. A worse fit is no fit."""
+
 _LEAST_GAIN = 0.002  # m RMS that a placement or another vertical must gain, as well as halving
 _LEAST_MIRROR_GAIN = 0.01  # m RMS; more, since an arm is not far from its mirror image
 _STILL = 0.1  # m that no marker moves further than, in a static trial
@@ -152,7 +155,7 @@ def _refuse_bent_back(
     rival = replace(axes, mirrored=not axes.mirrored)
     mirrored = replace(few, markers=few.markers @ axes.matrix @ rival.matrix.T)
     guess, error = PlacementFit(solver, mirrored, axes.vertical).best(at_default)
-    fits_as_well = error < np.sqrt(np.mean(fit.error**2)) + _LEAST_GAIN
+    fits_as_well = error < min(1.2 * np.sqrt(np.mean(fit.error**2)) + _LEAST_GAIN, LARGEST_ERROR)
     if fits_as_well and solver.beyond_range(_poses(solver, mirrored, guess)).max() < beyond / 2:
         side = "left" if rival.mirrored else "right"
         raise InputError(
