@@ -14,7 +14,7 @@ indexing from zero and slicing of the first axis, and nothing else. Kernels allo
 no references and release the GIL. ``NUMBA_BOUNDSCHECK=1`` checks every index.
 """
 
-from brachia.engine.jit.kernel import inline_kernel, kernel, load, shared_kernel
+from brachia.engine.jit.decorators import inline_kernel, kernel, load, shared_kernel
 from brachia.engine.jit.layout import Indices, Matrix, Struct, Tensor, Vector
 from brachia.engine.jit.operators import Linear
 

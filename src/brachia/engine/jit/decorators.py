@@ -1,4 +1,4 @@
-"""The ``@kernel`` decorator."""
+"""The ``@kernel`` decorator and its two variants."""
 
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
@@ -10,10 +10,12 @@ from llvmlite.binding import add_symbol
 from numba.core import event
 
 from brachia import progress
+from brachia.engine.jit import spans, structs  # noqa: F401  (they register with Numba)
 from brachia.engine.jit.boxing import guard_named_tuples
 from brachia.engine.jit.cache import disk_cache, stamp_at_import
 from brachia.engine.jit.layout import Struct, array_kind
-from brachia.engine.jit.lowering import external_function, numba_type
+from brachia.engine.jit.numba_types import numba_type
+from brachia.engine.jit.symbols import external_function
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
