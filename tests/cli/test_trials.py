@@ -57,6 +57,12 @@ def test_the_demo_says_what_it_found():
     for words in ("Marker error", "Tracking error", "Replay error", "Peak reserves", "synthetic"):
         assert words in ran.out
     assert written("shown") >= RESULTS | {"recording.trc"}
+    learned = json.loads(Path("shown/summary.json").read_text())["learning"]
+    assert learned["cerebellum_learned_deg"] < 0.5 < learned["cerebellum_untrained_deg"]
+    assert learned["surrogate_deg"] < 1
+    page = Path("shown/report.html").read_text("utf-8")
+    assert "(CMAC) learns the movement" in page
+    assert "A surrogate predicts it" in page
 
 
 def test_a_scaled_and_changed_model_replays_exactly():

@@ -1,6 +1,7 @@
 """OpenSim's tools, run from a loaded model and an input file to result files in a folder."""
 
 from contextlib import chdir
+from math import inf
 from pathlib import Path
 
 import brachia as br
@@ -20,6 +21,7 @@ def inverse_kinematics(model, trial, folder, accuracy=1e-5, tasks=None):
         tool.set_IKTaskSet(tasks)
     tool.setMarkerDataFileName(str(trial))
     tool.set_accuracy(accuracy)
+    tool.setEndTime(inf)
     tool.setResultsDir(str(folder))
     tool.setOutputMotionFileName(str(output))
     tool.run()

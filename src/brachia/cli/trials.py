@@ -48,7 +48,10 @@ def demo(
     ] = 0,
     page: options.Report | None = None,
 ) -> Outcome:
-    """Run the whole job on a synthetic recording of the built-in arm."""
+    """Run the whole job on a synthetic recording of the built-in arm.
+
+    For its report, a cerebellar controller then learns the movement, and a surrogate predicts it.
+    """
     from brachia.workflow.demo import run_demo
 
     return told(run_demo(output, seed, **chosen(page)).summary, output)

@@ -9,6 +9,7 @@ from brachia.errors import listed
 from brachia.workflow.summary import SUMMARY, Summary
 
 _MOST_PEAKS = 3
+_CEREBELLUM = "from {cerebellum_untrained_deg:.1f}° to {cerebellum_learned_deg:.2f}° RMS"
 _TRIALS = "{trials}: {done} done, {problems} with problems, {failed} failed; {run} were run now"
 
 
@@ -64,6 +65,9 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
     for kind in ("reserves", "residuals"):
         if peaks := {name: each["peak"] for name, each in summary.get(kind, {}).items()}:
             yield f"Peak {kind}", _largest(peaks)
+    if learned := summary.get("learning"):
+        yield "Cerebellum", _CEREBELLUM.format_map(learned)
+        yield "Surrogate", "predicts within {surrogate_deg:.2f}° RMS".format_map(learned)
 
 
 def _scaling(scaling: Summary) -> Iterator[tuple[str, str]]:

@@ -1,23 +1,48 @@
-"""The main job, on a synthetic recording of the built-in arm."""
+"""The whole story on the built-in arm: recording, excitations, a cerebellum and a surrogate."""
 
-from dataclasses import replace
+import numpy as np
 
-from brachia.report import REPORT
+import brachia as br
+from brachia.report import REPORT, Page
+from brachia.report.demo import demo_page
 from brachia.workflow.summary import Source, results_folder
 from brachia.workflow.synthetic import synthetic_recording
 from brachia.workflow.trial import TrialResult, run_trial, write_trial_files
 
+_TRIALS = 100
+_SURROGATE_BUDGET = 0.04
+
 
 def run_demo(output: Source, seed: int = 0, report: bool = True) -> TrialResult:
-    """The recording is written too, as recording.trc, to try the other commands on."""
+    """The recording is written too, as recording.trc, to try the other commands on.
+
+    The learning is shown only in the report, so without one there is none.
+    """
     markers = synthetic_recording(seed=seed).markers
     result = run_trial("arm", markers, report=report)
     result.summary["command"] = "demo"
     result.summary["settings"]["seed"] = seed
     result.summary["notes"].insert(0, "the recording is synthetic, with 0.5 mm of noise")
+    page = _learn_the_movement(result, seed) if report else None
     with results_folder(output, result.summary) as draft:
         markers.write(draft / "recording.trc")
         write_trial_files(result, draft)
-        if report:
-            replace(result.plot(), title="Two reaches of the built-in arm").write(draft / REPORT)
+        if page:
+            page.write(draft / REPORT)
     return result
+
+
+def _learn_the_movement(trial: TrialResult, seed: int) -> Page:
+    model, drive = trial.model, trial.tracking
+    plan = br.plans.recorded_plan(model, trial.kinematics.motion)
+    learning = br.learn(model, plan, _TRIALS, seed=seed)
+    trained = br.train_surrogate(
+        model, focus=[(drive.states, drive.excitations)], budget=_SURROGATE_BUDGET, seed=seed
+    )
+    (score,) = trained.scores.values()
+    trial.summary["learning"] = {
+        "cerebellum_untrained_deg": np.degrees(learning.scores.untrained),
+        "cerebellum_learned_deg": np.degrees(learning.scores.practised),
+        "surrogate_deg": np.degrees(score.median),
+    }
+    return demo_page(trial.plot(), learning, score, trained.surrogate.dt)
