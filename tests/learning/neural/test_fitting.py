@@ -5,9 +5,11 @@ import pytest
 from support.command import brachia
 
 import brachia as br
+from brachia import progress
 from brachia.analysis.states import states_table
 from brachia.learning.neural.movements import random_poses, simulated, variations, within_ranges
 from brachia.learning.neural.recordings import movement_of, split
+from brachia.model.forces import CoordinateActuator
 from brachia.model.functions import Linear
 from brachia.model.muscles import DeGrooteFregly2016Muscle, Millard2012Muscle, Muscle
 
@@ -20,21 +22,22 @@ def recording(model, seconds=1.0, pose=(0.1, 1.2)):
 
 
 def mixed(arm):
-    """Rigid tendons, instant activation and De Groote's state, with the shoulder locked."""
+    """Rigid tendons, instant activation and De Groote's state, a motor and a locked shoulder."""
 
     def recast(muscle, kind):
         return kind(**{each.name: getattr(muscle, each.name) for each in fields(Muscle)})
 
     long, lateral, medial, biceps, short, brachialis = arm.muscles
-    muscles = (
+    forces = (
         replace(recast(long, Millard2012Muscle), rigid_tendon=True),
         replace(recast(lateral, Millard2012Muscle), rigid_tendon=True, instant_activation=True),
         recast(medial, Millard2012Muscle),
         recast(biceps, DeGrooteFregly2016Muscle),
         short,
         brachialis,
+        CoordinateActuator(name="motor", coordinate="r_elbow_flex", optimal_force=5.0),
     )
-    return replace(arm, forces=muscles).with_locked("r_shoulder_elev")
+    return replace(arm, forces=forces).with_locked("r_shoulder_elev")
 
 
 @pytest.mark.filterwarnings("ignore::brachia.ResultWarning")
@@ -114,3 +117,18 @@ def test_movements_cover_the_ranges_and_end_on_leaving_them(arm):
     (movement,) = simulated(arm, u, x0, 0.01)
     inside = within_ranges(arm, br.simulate_batch(arm, u[:, :40], x0)[0])
     assert len(movement.states) == inside.argmin() == len(movement.controls) + 1
+
+
+def test_a_training_goes_on_where_it_was_interrupted(arm, tmp_path):
+    reached = []
+
+    def interrupt(task, fraction):
+        if task == "Learning the mechanics":
+            reached.append(round(3 * fraction))
+            if len(reached) > 1:
+                raise KeyboardInterrupt
+
+    for seed in (0, 0, 1):
+        with progress.listening(interrupt), pytest.raises(KeyboardInterrupt):
+            br.train_surrogate(arm, budget=0.01, seed=seed, checkpoint=tmp_path)
+    assert reached == [0, 1, 1, 0]  # another seed starts afresh
