@@ -2,7 +2,7 @@
 
 python -m benchmarks.neural [surrogate speed controller shoulder] [--keep DIR]
 
-It trains with the default settings, which takes about 4 minutes, and 10 more for the shoulder.
+It trains with the default settings, which takes about 4 minutes. The shoulder is run only if named.
 With --keep, what is trained stays in DIR, and later parts use what they find there.
 """
 
@@ -24,6 +24,7 @@ from brachia.learning.neural.movements import random_movements
 Figure = tuple[str, float, str, str]
 """Its name, value, unit, and target: "≤ N", "≥ N" or nothing."""
 
+_OPENSIM_RUNS = 5
 UNSEEN = 1  # a seed other than that of the training's own test
 
 
@@ -54,7 +55,12 @@ def _race(
     with on_cores(1):
         learned = our_time(lambda: net.predict(*many)) / len(rows)
         engine = our_time(lambda: br.simulate_batch(model, u, x0)) / len(u)
-    return learned, engine, (u[0], x0[0])
+    return learned, engine, (many[0][:_OPENSIM_RUNS], many[1][:_OPENSIM_RUNS])
+
+
+def _opensim_time(model: br.Model, u: np.ndarray, x0: np.ndarray) -> float:
+    twin = Twin(model, data_file(ARM), br.Table(np.linspace(0, 1, len(u)), model.control_names, u))
+    return best_time(lambda: twin.simulate([1.0], accuracy=1e-5), lambda: twin.enter(x0) and ())
 
 
 def surrogate(folder: Path) -> Iterator[Figure]:
@@ -70,8 +76,7 @@ def surrogate(folder: Path) -> Iterator[Figure]:
 def speed(folder: Path) -> Iterator[Figure]:
     model = br.load_model(data_file(ARM))
     learned, engine, (u, x0) = _race(_trained(folder), model, 600)
-    twin = Twin(model, data_file(ARM), br.Table(np.linspace(0, 1, len(u)), model.control_names, u))
-    theirs = best_time(lambda: twin.simulate([1.0], accuracy=1e-5), lambda: twin.enter(x0) and ())
+    theirs = np.mean([_opensim_time(model, *each) for each in zip(u, x0, strict=True)])
     yield "a simulated second, in a batch on one core", 1e6 * learned, "µs", ""
     yield f"against OpenSim at 1e-5 ({1e3 * theirs:.0f} ms)", theirs / learned, "×", "≥ 2000"
     yield f"against the engine ({1e3 * engine:.2f} ms)", engine / learned, "×", "≥ 5"
@@ -96,10 +101,12 @@ def shoulder(folder: Path) -> Iterator[Figure]:
         model = model.with_locked(f"ground_thorax_rot_{axis}")
         locks += ["--lock", f"ground_thorax_rot_{axis}"]
     if not file.exists():
-        seconds, peak = run_brachia("surrogate", "train", data_file(SHOULDER), "-o", file, *locks)
-        yield "training", seconds, "s", ""
+        seconds, peak = run_brachia(
+            "surrogate", "train", data_file(SHOULDER), "-o", file, "--budget", 0.25, *locks
+        )
+        yield "training, with a budget of 0.25", seconds, "s", ""
         yield "peak memory", peak, "MB", ""
-    yield from _errors(file, model, 100, "", "")
+    yield from _errors(file, model, 40, "", "")
     learned, engine, _ = _race(file, model, 30)
     yield f"against the engine ({1e3 * engine:.0f} ms)", engine / learned, "×", ""
 

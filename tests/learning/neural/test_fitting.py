@@ -7,8 +7,9 @@ from support.command import brachia
 import brachia as br
 from brachia import progress
 from brachia.analysis.states import states_table
-from brachia.learning.neural.movements import random_poses, simulated, variations, within_ranges
+from brachia.learning.neural.movements import simulated, variations
 from brachia.learning.neural.recordings import movement_of, split
+from brachia.learning.poses import random_poses, within_ranges
 from brachia.model.forces import CoordinateActuator
 from brachia.model.functions import Linear
 from brachia.model.muscles import DeGrooteFregly2016Muscle, Millard2012Muscle, Muscle

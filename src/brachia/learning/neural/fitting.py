@@ -81,7 +81,7 @@ def train_surrogate(
     surrogate, losses = _fit(model, movements, dt, session)
     scores = {kind: score(surrogate, model, each) for kind, each in held.items() if each}
     scores = scores or score_surrogate(
-        surrogate, model, count=_count(model, session, 200), seed=seed
+        surrogate, model, count=_count(model, session, 200, 20), seed=seed
     )
     session.finish()
     seconds = dt * sum(len(each.controls) for each in movements)
@@ -128,8 +128,8 @@ def require_learnable(model: Model) -> None:
         )
 
 
-def _count(model: Model, session: Session, usual: int) -> int:
-    return session.scaled(usual * min(_USUAL_MUSCLES / len(model.muscles), 1.0), 4)
+def _count(model: Model, session: Session, usual: int, least: int = 4) -> int:
+    return session.scaled(usual * min(_USUAL_MUSCLES / len(model.muscles), 1.0), least)
 
 
 def _movements(

@@ -119,7 +119,7 @@ def stretch_from_state(muscles: Muscles, state: Array, length: Array) -> Array:
         jnp.log(jnp.maximum(1.0 + state / TENDON_SCALE, 1e-6)) / jnp.maximum(exponent, 1e-3),
         (length - span) / muscles.slack_length,
     )
-    return bounded(muscles, jnp.arcsinh(strain / UNIT_STRAIN))
+    return _stretch(muscles, strain)
 
 
 def state_from_stretch(muscles: Muscles, stretch: Array, length: Array) -> Array:
@@ -130,8 +130,7 @@ def state_from_stretch(muscles: Muscles, stretch: Array, length: Array) -> Array
 
 def lengthened(muscles: Muscles, stretch: Array, change: Array) -> Array:
     """The stretch after a sudden `change` of length, which the tendon takes alone."""
-    strain = (_strain(stretch) + change / muscles.slack_length) / UNIT_STRAIN
-    return bounded(muscles, jnp.arcsinh(strain))
+    return _stretch(muscles, _strain(stretch) + change / muscles.slack_length)
 
 
 def bounded(muscles: Muscles, stretch: Array) -> Array:
@@ -146,6 +145,12 @@ def _activate(weights: Array, activation: Array, excitation: Array) -> Array:
     )
     share = 0.5 + 0.5 * jnp.tanh(jnp.where(excitation > activation, rising, falling))
     return activation + share * (excitation - activation)
+
+
+def _stretch(muscles: Muscles, strain: Array) -> Array:
+    """The inverse sinh is written out, since JAX's own takes two logarithms."""
+    x = jnp.maximum(strain / UNIT_STRAIN, -250.0)
+    return bounded(muscles, jnp.log(x + jnp.sqrt(x * x + 1.0)))
 
 
 def _strain(stretch: Array) -> Array:

@@ -8,9 +8,9 @@ from brachia.analysis.states import initial_state
 from brachia.arrays import Bools, Floats
 from brachia.engine.queries import point_positions
 from brachia.errors import InputError
-from brachia.learning.neural.movements import random_poses, within_ranges
 from brachia.learning.neural.muscles import CURVE_POINTS, LONGEST_FIBER
 from brachia.learning.neural.survey import mechanics_at, muscles_of
+from brachia.learning.poses import random_poses, within_ranges
 from brachia.model import Model
 from brachia.model.hand import hand
 

@@ -25,7 +25,7 @@ from brachia.model import Model
 
 _KIND = "surrogate"
 # Rollouts run in blocks of one of these sizes, which fit a core's cache and spare compilations.
-_SMALL_BLOCK, _BLOCK = 8, 256
+_SMALL_BLOCK, _BLOCK = 8, 128
 
 
 class _Parts(NamedTuple):
@@ -122,11 +122,11 @@ class Surrogate:
         states, strays = np.empty((len(u), u.shape[1] + 1, x0.shape[1])), np.empty(len(u), bool)
         size, run = _BLOCK if len(u) > 4 * _SMALL_BLOCK else _SMALL_BLOCK, _compiled(self)
         if jax.default_backend() != "cpu":
-            size *= 32
+            size *= 64
 
         def work(first: int) -> None:
-            mine, rows = slice(first, first + size), np.arange(first, first + size)
-            block = (each.take(rows, 0, mode="clip").astype(np.float32) for each in (u, x0))
+            mine = slice(first, first + size)
+            block = (_filled(each[mine], size) for each in (u, x0))
             for whole, part in zip((states, strays), run(*block), strict=True):
                 whole[mine] = np.asarray(part)[: len(u) - first]
 
@@ -137,6 +137,12 @@ class Surrogate:
             list(pool.map(work, firsts[1:]))
         states[:, 0] = x0
         return states, strays
+
+
+def _filled(rows: Floats, size: int) -> np.ndarray:
+    block = np.empty((size, *rows.shape[1:]), np.float32)
+    block[: len(rows)], block[len(rows) :] = rows, rows[-1]
+    return block
 
 
 def _states(network: Network, u: Array, x0: Array) -> Array:

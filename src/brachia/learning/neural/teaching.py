@@ -28,12 +28,13 @@ from brachia.learning.neural.controller import (
 )
 from brachia.learning.neural.fitting import require_learnable, usual_surrogate
 from brachia.learning.neural.layers import Dense, mlp_of_columns, new_dense, new_gru, new_mlp
-from brachia.learning.neural.movements import DURATION, random_poses
+from brachia.learning.neural.movements import DURATION
 from brachia.learning.neural.network import Network, State, advance, decode, encode
 from brachia.learning.neural.postures import Tasks, hand_places, reaching_tasks
 from brachia.learning.neural.sessions import EPOCH, Session, smooth_size
 from brachia.learning.neural.surrogate import Surrogate
 from brachia.learning.plans import minimum_jerk
+from brachia.learning.poses import random_poses
 from brachia.model import Model
 from brachia.model.hand import hand as find_hand
 

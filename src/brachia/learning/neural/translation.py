@@ -21,7 +21,6 @@ Value = str | np.ndarray
 _SAME_NAME = (
     "abs",
     "add",
-    "asinh",
     "cos",
     "div",
     "exp",
