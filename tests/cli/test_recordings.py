@@ -46,6 +46,12 @@ def checked(*files):
     return ran.status, ran.json["checked"]
 
 
+def test_check_names_frames_that_were_lost(recorded):
+    whole, kept = recorded.markers, np.r_[:80, 120:200]
+    replace(whole, time=whole.time[kept], positions=whole.positions[kept]).write("lost.trc")
+    assert checked("lost.trc")[1][0]["notes"] == ["frames are missing between 0.79 and 1.2 s"]
+
+
 def test_check_files_that_fit():
     status, (model, trial, motion, *fits) = checked("arm", "trial.trc", "motion.mot")
     assert status == 0

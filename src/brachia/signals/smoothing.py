@@ -93,7 +93,7 @@ def smooth(time: Floats, values: Floats, lowpass: float | None) -> Curves:
         raise InputError(f"the low-pass cut-off (--lowpass) must be above 0 Hz, not {lowpass:g}")
     steps = time[1:] - time[:-1]
     if len(steps) > 1 and steps.max() > _SUDDEN * steps.min():
-        if len(holes := _holes(steps)):
+        if len(holes := find_holes(time)):
             pieces = zip(np.split(time, holes + 1), np.split(values, holes + 1), strict=True)
             return _joined([piece for piece in pieces if len(piece[0]) > 2], lowpass)
         distinct = np.append(steps > _COINCIDENT * steps.mean(), True)
@@ -105,8 +105,10 @@ def smooth(time: Floats, values: Floats, lowpass: float | None) -> Curves:
     return _natural_spline(time, values)
 
 
-def _holes(steps: Floats) -> Ints:
+def find_holes(time: Floats) -> Ints:
     """The steps in which frames were lost. An integrator's can be long too, but grow gradually."""
+    if len(steps := np.diff(time)) < 2:
+        return np.zeros(0, np.int64)
     before = np.append(steps[1], steps[:-1])
     sudden = steps > _SUDDEN * np.maximum(before, np.median(steps))
     return np.flatnonzero(sudden & (steps > _LONGEST_BRIDGED))

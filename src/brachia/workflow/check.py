@@ -15,6 +15,7 @@ from brachia.model import Model
 from brachia.model.arms import BUILT_IN
 from brachia.signals.gaps import fill_gaps
 from brachia.signals.markers import Markers
+from brachia.signals.smoothing import find_holes
 from brachia.signals.table import Table
 from brachia.workflow import findings
 from brachia.workflow.inputs import check_width, open_recording
@@ -96,14 +97,17 @@ def _analog_channels(file: Path) -> Table | None:
         return None
 
 
-def _timing(time: np.ndarray) -> Summary:
+def _describe_timing(time: np.ndarray, verdict: Verdict) -> None:
     rate = 1 / np.median(np.diff(time)) if len(time) > 1 else None
-    return findings.extent(time) | {"rate": rate}
+    verdict.facts = findings.extent(time) | {"rate": rate}
+    if holes := [f"{time[row]:g} and {time[row + 1]:g} s" for row in find_holes(time)]:
+        verdict.notes.append(f"frames are missing between {listed(holes)}")
 
 
 def _describe_markers(markers: Markers, verdict: Verdict) -> None:
     filling = fill_gaps(markers)
-    verdict.kind, verdict.facts = "markers", _timing(markers.time)
+    verdict.kind = "markers"
+    _describe_timing(markers.time, verdict)
     verdict.facts |= {"markers": markers.names, "units": markers.units, "up": markers.up}
     verdict.facts |= {"short_gaps": len(filling.filled), "long_gaps": list(map(str, filling.left))}
     verdict.notes += markers.notes
@@ -121,7 +125,8 @@ def _describe_markers(markers: Markers, verdict: Verdict) -> None:
 def _describe_table(table: Table, verdict: Verdict) -> None:
     angles = {True: "degrees", False: "radians", None: None}[table.in_degrees]
     verdict.kind = "table"
-    verdict.facts = _timing(table.time) | {"columns": table.names, "angles": angles}
+    _describe_timing(table.time, verdict)
+    verdict.facts |= {"columns": table.names, "angles": angles}
     verdict.notes += table.notes
     if holed := np.compress(np.isnan(table.values).any(axis=0), table.names).tolist():
         verdict.notes.append(f"these columns lack some values: {listed(holed)}")
