@@ -92,9 +92,11 @@ def test_a_stated_vertical_stands_in_a_static_trial():
     still = recorded(ARM, np.tile((0.0, 0.2), (101, 1)))
     offsets = np.random.default_rng(2).normal(0, 0.005, (3, 3))
     markers = replace(still, positions=still.positions * 0.92 + offsets + 1)
+    assert br.inverse_kinematics(ARM, markers).rms_error < 0.03
+    lying = replace(moved(still, (0, 0.7, 0)).with_up("z"), up="y")
     with pytest.raises(br.InputError, match="or confirm --up y"):
-        br.inverse_kinematics(ARM, markers)
-    assert br.inverse_kinematics(ARM, markers, up="y").rms_error < 0.03
+        br.inverse_kinematics(ARM, lying)
+    assert br.inverse_kinematics(ARM, lying, up="y").markers.up == "y"
 
 
 def test_a_real_subject_is_not_turned_round_to_bend_the_elbow_backwards():
@@ -132,3 +134,14 @@ def test_a_joint_may_leave_its_range_where_the_other_side_is_no_better():
     overstretched = np.linspace((0, -0.5), (0, 1.6), 101)
     fit = br.inverse_kinematics(ARM, moved(recorded(ARM, overstretched), (0, 2, 0), (1, 0, 0)))
     assert fit.motion.values == pytest.approx(overstretched, abs=1e-4)
+
+
+@pytest.mark.parametrize("size", [0.88, 0.94, 1.1])
+@pytest.mark.parametrize("heading", np.arange(8) * np.pi / 4)
+def test_a_subject_of_another_size_does_not_hide_a_wrong_vertical(size, heading):
+    curl = np.linspace((0, 0.1), (0, 1.6), 101)
+    markers = moved(recorded(ARM, curl, noise=0.001), (0, heading, 0), (1, 0, 2))
+    markers = replace(markers, positions=markers.positions * size)
+    assert br.inverse_kinematics(ARM, markers).motion.values == pytest.approx(curl, abs=0.35)
+    with pytest.raises(br.InputError, match="give --up z"):
+        br.inverse_kinematics(ARM, replace(markers.with_up("z"), up="y"))

@@ -6,7 +6,7 @@ from math import pi
 import numpy as np
 
 from brachia.analysis.markers.placement_fit import Placement, PlacementFit
-from brachia.analysis.markers.preparation import Axes, markers_at_default
+from brachia.analysis.markers.preparation import Axes, markers_at_default, subject_size
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.markers.trajectory import Trajectory
 from brachia.arrays import Floats
@@ -21,6 +21,7 @@ LARGEST_ERROR = 0.1
 
 _LEAST_GAIN = 0.002  # m RMS that a placement or another vertical must gain, as well as halving
 _LEAST_MIRROR_GAIN = 0.01  # m RMS; more, since an arm is not far from its mirror image
+_SAME_SIZE = 0.02
 _STILL = 0.1  # m that no marker moves further than, in a static trial
 _LYING = pi / 3  # the trunk's tilt from upright
 _NEAR = 0.35  # rad, or m, from gimbal lock or a limit
@@ -123,11 +124,18 @@ def _refuse_better_axes(
         rivals += [replace(axes, up=up) for up in AXES if up != axes.up]
     if error > _LEAST_MIRROR_GAIN and not (is_still and len(at_default) <= 3):
         rivals.append(replace(axes, mirrored=not axes.mirrored))
-    better = {}
-    for rival in rivals:
-        turned = replace(few, markers=few.markers @ axes.matrix @ rival.matrix.T)
+    # A subject of another size fits badly any way up, so each way may also take the model's size.
+    size = subject_size(at_default, few.markers) if rivals else 1.0
+    resizings = [1 / size] if abs(size - 1) > _SAME_SIZE else []
+
+    def misfit(rival: Axes, factor: float) -> float:
+        turned = replace(few, markers=factor * few.markers @ axes.matrix @ rival.matrix.T)
         fit = PlacementFit(solver, turned, axes.vertical)
-        _, after = fit.best(at_default, any_heading=turns_freely)
+        return fit.best(at_default, any_heading=turns_freely)[1]
+
+    error, better = min([error, *(misfit(axes, factor) for factor in resizings)]), {}
+    for rival in rivals:
+        after = min(misfit(rival, factor) for factor in (1.0, *resizings))
         if _is_gain(error, after, _LEAST_MIRROR_GAIN if rival.up == axes.up else _LEAST_GAIN):
             better[after] = rival
     if better:

@@ -136,16 +136,20 @@ def other_sides(
     return swaps
 
 
-def _in_metres(model: Model, trial: Markers, notes: list[str]) -> Markers:
-    """The subject's size is the median ratio of the distances between markers, in a few frames."""
-    on_model = markers_at_default(model)[columns_of("marker", trial.names, model.marker_names)]
-    missing = np.isnan(trial.positions[..., 0]).sum(axis=1)
+def subject_size(on_model: Floats, positions: Floats) -> float:
+    """The median ratio of the distances between markers, in a few frames. NaN if there are none."""
+    missing = np.isnan(positions[..., 0]).sum(axis=1)
     fullest = np.flatnonzero(missing == missing.min())
-    frames = trial.positions[fullest[:: len(fullest) // _SIZING_FRAMES + 1]]
+    frames = positions[fullest[:: len(fullest) // _SIZING_FRAMES + 1]]
     points = np.concatenate([[on_model], frames])
     distances = np.linalg.norm(points[:, :, None] - points[:, None], axis=-1)
     apart = distances[0] > _LEAST_SIZING_DISTANCE
     ratios = distances[1:, apart] / distances[0, apart]
     ratios = np.sort(ratios[~np.isnan(ratios)])
-    count = units_in_metre(ratios[len(ratios) // 2] if len(ratios) else np.nan, trial, notes)
+    return float(ratios[len(ratios) // 2]) if len(ratios) else np.nan
+
+
+def _in_metres(model: Model, trial: Markers, notes: list[str]) -> Markers:
+    on_model = markers_at_default(model)[columns_of("marker", trial.names, model.marker_names)]
+    count = units_in_metre(subject_size(on_model, trial.positions), trial, notes)
     return trial if count == 1 else replace(trial, positions=trial.positions / count, units="m")
