@@ -6,7 +6,7 @@ from pathlib import Path
 import brachia
 
 SOURCE = Path(brachia.__file__).parent
-LAYERS = ["cli", "papers", "workflow", "report", "gym", "learning"]
+LAYERS = ["cli", "papers", "gym", "workflow", "report", "learning"]
 LAYERS += ["analysis", "engine", "formats", "model", "signals"]
 
 
