@@ -178,4 +178,4 @@ def _cost(
     )
     # An arm that has fallen is taught only by the start of its fall, when it could have been saved.
     fallen = jnp.cumsum(distance > distances[0] + _FALLEN, 0) > 0
-    return jnp.where(fallen, jax.lax.stop_gradient(costs), costs).mean()
+    return jnp.nan_to_num(jnp.where(fallen, jax.lax.stop_gradient(costs), costs), posinf=0.0).mean()
