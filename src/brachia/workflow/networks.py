@@ -13,7 +13,13 @@ from brachia.learning.neural.controller import Reaches
 from brachia.learning.neural.recordings import Recording
 from brachia.learning.neural.scoring import Score
 from brachia.report import REPORT, Page
-from brachia.report.networks import controller_page, surrogate_page
+from brachia.report.networks import (
+    HAND_LIMIT,
+    MEDIAN_LIMIT,
+    P95_LIMIT,
+    controller_page,
+    surrogate_page,
+)
 from brachia.workflow.inputs import input_files, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.subject import prepare_subject
@@ -127,12 +133,16 @@ def _of_scores(scores: Mapping[str, Score]) -> Summary:
         }
         for kind, score in scores.items()
     }
-    return {"angle_errors": errors}
+    poor = any(e["median_deg"] > MEDIAN_LIMIT or e["p95_deg"] > P95_LIMIT for e in errors.values())
+    note = f"The errors pass {MEDIAN_LIMIT:g}° (median) or {P95_LIMIT:g}° (95th percentile)."
+    return {"angle_errors": errors, "notes": [note] * poor}
 
 
 def _of_reaches(reaches: Reaches) -> Summary:
     median, p95 = 1e3 * np.percentile(reaches.errors, [50, 95])
-    return {"hand_error": {"median_mm": median, "p95_mm": p95, "reaches": len(reaches.errors)}}
+    error = {"median_mm": median, "p95_mm": p95, "reaches": len(reaches.errors)}
+    note = f"The hand misses by more than {HAND_LIMIT:g} mm at the median."
+    return {"hand_error": error, "notes": [note] * bool(median > HAND_LIMIT)}
 
 
 def _summary(

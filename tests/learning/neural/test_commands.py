@@ -29,6 +29,7 @@ def test_a_controller_learns_and_is_reported(stored, folder):
     assert "Hand paths" in (folder / "c_report/report.html").read_text("utf-8")
     summary = json.loads((folder / "c_report/summary.json").read_text())
     assert summary["hand_error"]["median_mm"] < 120  # the targets are some 270 mm away
+    assert "misses by more than 10 mm" in ran.out
     again = brachia("controller", "test", "c.npz", "arm", "--json")
     assert again.json["hand_error"] == summary["hand_error"]
 
