@@ -15,12 +15,12 @@ from support.setups import both, element, gait_errors, writable_copy, write_xml
 
 import brachia as br
 from brachia.formats.osim import read_scale_factors
-from brachia.formats.osim.setup_rules import RULES
+from brachia.formats.osim.setup_rules import MEMBERS, RULES
 
 SHOULDER = "shoulder/Models/for_CMC/TSM_subject_CMC_2kgWeight.osim"
 
 
-@pytest.mark.parametrize("tag", RULES)
+@pytest.mark.parametrize("tag", RULES | MEMBERS)
 def test_every_setting_that_opensim_has_is_decided(tag):
     opensim.OpenSimObject.setSerializeAllDefaults(True)
     try:
@@ -28,7 +28,7 @@ def test_every_setting_that_opensim_has_is_decided(tag):
     finally:
         opensim.OpenSimObject.setSerializeAllDefaults(False)
     root = etree.fromstring(text, etree.XMLParser(remove_comments=True, recover=True))
-    assert {each.tag for each in root} - {"components", "groups"} <= set(RULES[tag].names)
+    assert {each.tag for each in root} - {"components", "groups"} <= set((RULES | MEMBERS)[tag].names)
 
 
 def real(name, tmp_path):

@@ -97,6 +97,22 @@ def test_no_result_appears_if_one_cannot(lab):
     assert not (lab / "angles.mot").exists()
 
 
+def test_a_setting_that_is_there_twice_is_refused(lab):
+    setup = ik_setup(lab, time_range="0 1</time_range><time_range>0 0.5")
+    with pytest.raises(br.InputError, match="<time_range> is there twice"):
+        br.run_setup(setup)
+
+
+@pytest.mark.parametrize("named", ["my lab/motors.xml", '"my lab/motors.xml"'])
+def test_a_force_set_may_have_a_space_in_its_path(lab, tmp_path, monkeypatch, named):
+    monkeypatch.chdir(tmp_path)
+    motor = element("CoordinateActuator", "motor", coordinate="r_elbow_flex")
+    write_xml(lab / "motors.xml", "ForceSet", objects=[motor])
+    setup = write_xml(lab / "so.xml", "AnalyzeTool", **analysis("StaticOptimization"))
+    files = br.run_setup(setup, changes={"force_set_files": named})["files"]
+    assert "motor" in br.read_table(files[0]).names
+
+
 def analysis(tag, **settings):
     return MOVED | {"AnalysisSet": [element(tag, **settings)]}
 
@@ -108,6 +124,7 @@ def analysis(tag, **settings):
         ("InverseKinematicsTool", IK | {"smoothing": 3}, "smoothing"),
         ("InverseKinematicsTool", IK | {"marker_file": "gone.trc"}, "gone.trc"),
         ("InverseKinematicsTool", IK | {"time_range": "early late"}, "time_range"),
+        ("InverseKinematicsTool", IK | {"IKTaskSet": [element("IKMarkerTask", wait=9)]}, "wait"),
         ("InverseDynamicsTool", MOVED | {"forces_to_exclude": "BRA"}, "TRIlong"),
         ("AnalyzeTool", analysis("StaticOptimization", activation_exponent=3), "exponent"),
         ("AnalyzeTool", analysis("StaticOptimization", use_model_force_set=0), "force_set"),

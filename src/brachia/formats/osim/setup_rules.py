@@ -109,10 +109,20 @@ PARTS = {
 
 RULES = TOOLS | PARTS
 
+MEMBERS = {
+    "IKMarkerTask": Rules("apply weight"),
+    "IKCoordinateTask": Rules("apply weight value_type value"),
+    "Measurement": Rules("apply MarkerPairSet BodyScaleSet"),
+    "MarkerPair": Rules("markers"),
+    "BodyScale": Rules("axes"),
+    "Scale": Rules("apply segment scales"),
+}
+"""Of the sets that Scale and IK read. No change from the command line reaches these."""
+
 
 def check_settings(element: Element) -> None:
     """Refuse any setting of a tool, or of a part of one, that would otherwise be ignored."""
-    rules = RULES[element.tag]
+    rules = (RULES | MEMBERS)[element.tag]
     with naming(element.tag):
         if name := element.get("file", "").strip():
             raise InputError(
@@ -125,6 +135,8 @@ def check_settings(element: Element) -> None:
                     f"only {value.show(value.default)}"
                 )
         for setting in filter(_is_set, element):
+            if next(setting.itersiblings(setting.tag, preceding=True), None) is not None:
+                raise InputError(f"<{setting.tag}> is there twice; keep one")
             if wish := rules.refused.get(setting.tag):
                 raise InputError(f"<{setting.tag}> asks for {wish}, which Brachia cannot give")
             if setting.tag not in rules.names:

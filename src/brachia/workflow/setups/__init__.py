@@ -6,7 +6,7 @@ from pathlib import Path
 
 from brachia.formats.osim.elements import naming
 from brachia.formats.osim.setups import read_tool
-from brachia.workflow.setups.job import Job
+from brachia.workflow.setups.job import Job, listed_files
 from brachia.workflow.summary import Source, Summary, new_summary
 
 _MODULES = {
@@ -42,6 +42,6 @@ def run_setup(
 def _anchored(name: str, text: str) -> str:
     """A set-up file's own paths start from its folder, so these must not be relative."""
     if name.endswith("_files"):
-        return " ".join(f'"{Path(each).absolute()}"' for each in text.split())
+        return " ".join(f'"{Path(each).absolute()}"' for each in listed_files(text, Path()))
     names_file = name.endswith(("_file", "_directory", "Set"))
     return str(Path(text).absolute()) if text and names_file else text

@@ -1,5 +1,6 @@
 """One run of a set-up file: where its inputs are found, and where its results go."""
 
+import os
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -12,7 +13,7 @@ from brachia.formats import labels, storage
 from brachia.formats.osim import load_model, save_model, with_external_loads, with_force_set
 from brachia.formats.osim.elements import child, name_of, text_of
 from brachia.formats.osim.loads import data_files
-from brachia.formats.osim.setup_rules import UNASSIGNED
+from brachia.formats.osim.setup_rules import MEMBERS, UNASSIGNED, check_settings
 from brachia.formats.osim.sources import named_file, read_object
 from brachia.formats.osim.values import Flag, Number
 from brachia.formats.output import check_destination, whole_file
@@ -27,6 +28,13 @@ _NOT_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*]')
 
 def given(part: Element, tag: str) -> str:
     return "" if (text := text_of(part, tag)) in UNASSIGNED else text
+
+
+def listed_files(text: str, folder: Path) -> list[str]:
+    """Spaces part the names, unless they are in quotes or the whole text names one file."""
+    if text and os.path.isfile(folder / text.replace("\\", "/")):
+        return [text]
+    return [quoted or bare for quoted, bare in _LISTED_FILE.findall(text)]
 
 
 @dataclass
@@ -78,8 +86,11 @@ class Job:
         held = child(part, tag)
         if held is None:
             return part.makeelement(tag)
-        name = held.get("file", "").strip()
-        return read_object(self._find(name, tag), tag) if name else held
+        if name := held.get("file", "").strip():
+            held = read_object(self._find(name, tag), tag)
+        for member in held.iter(*MEMBERS):
+            check_settings(member)
+        return held
 
     def table(self, part: Element, tag: str) -> Table:
         """As in OpenSim, only a .mot file has degrees without saying so."""
@@ -96,8 +107,8 @@ class Job:
         model = load_model(self.file(self.tool, "model_file"))
         if Flag("replace_force_set", False).get(self.tool):
             model = with_force_set(model, self.tool.makeelement("ForceSet"), replace=True)
-        for quoted, bare in _LISTED_FILE.findall(given(self.tool, "force_set_files")):
-            model = with_force_set(model, self._find(quoted or bare, "force_set_files"))
+        for name in listed_files(given(self.tool, "force_set_files"), self.path.parent):
+            model = with_force_set(model, self._find(name, "force_set_files"))
         return model
 
     def loaded(self, model: Model) -> Model:
