@@ -32,6 +32,24 @@ def test_the_tutorial_recording_is_learned():
     assert errors[200] < 0.1
 
 
+def test_each_early_trial_is_better_than_the_last():
+    recorded = br.plans.recorded_plan(ARM, br.synthetic_recording().motion)
+    for plan in (recorded, reach((-20, 100), (15, 40), 0.8), reach((0, 20), (0, 100), 3)):
+        errors = br.learn(ARM, plan, 6).rmse
+        assert (errors[1:] < 0.95 * errors[:-1]).all()
+
+
+def test_reaches_from_one_centre_do_not_undo_each_other():
+    errors = br.learn(ARM, br.Block(br.plans.center_out(ARM), 320)).rmse
+    assert np.degrees(errors[-8:]).max() < 0.5
+
+
+def test_a_low_rate_holds_when_other_movements_are_rehearsed():
+    block, slow = br.Block(br.plans.center_out(ARM), 16), br.Cerebellum(ARM, rate=0.01)
+    scores = br.learn(ARM, block, controller=slow).scores
+    assert 0.7 * scores.untrained < scores.practised < scores.untrained
+
+
 def test_random_reaches_teach_new_ones():
     poses = np.random.default_rng(0).uniform((-30, 30), (15, 100), (100, 2, 2))
     plans = [reach(*ends, 0.85) for ends in poses]

@@ -78,9 +78,12 @@ class Cerebellum:
         """Commands [..., coordinate] for rows of all the values, then rates, then accelerations."""
         return self.cmac.predict(x) + self._linear_term(x)
 
+    def toward(self, x: Floats, y: Floats) -> Floats:
+        """What to learn for `x`: commands `rate` of the way from the present ones to `y`."""
+        return y + (1 - self.rate) * (self.predict(x) - y)
+
     def absorb(self, x: Floats, y: Floats) -> None:
         """Learn one trial's samples: the linear term by least squares, and the CMAC the rest."""
-        y = y + (1 - self.rate) * (self.predict(x) - y)
         features = np.column_stack([x, np.ones(len(x))])
         self._evidence *= _RETENTION
         self._evidence += features.T @ np.hstack([features, y]) / len(x)
@@ -101,7 +104,9 @@ class Cerebellum:
             del self._memory[next(iter(self._memory))]
 
     def rehearse(self) -> None:
-        """Learn remembered samples again, so that a new movement does not undo the old ones."""
+        """Learn remembered samples again, so that one movement does not undo the others."""
+        if len(self._memory) < 2:
+            return
         samples = np.random.default_rng(self.trials).choice(self._samples(), _REHEARSALS)
         self._fit(*np.hsplit(samples, [3 * len(self.coordinates)]))
 

@@ -197,17 +197,21 @@ def _lack_of_strength(model: Model, block: Block) -> Iterator[str]:
 
 
 def _instability(last_block: Sequence[Trial], scores: Scores) -> Iterator[str]:
-    """Whether the final score is clearly worse than no learning, or than an earlier trial."""
-    best: dict[int, float] = {}
+    """Whether the arm ends clearly worse than with no learning, or than at its best trials.
+
+    Unstable errors swing, so the trials since the best count as well as the final score.
+    """
+    curves: dict[int, list[float]] = {}
     for trial in last_block:
         if trial.movement < _MOST_TESTS and not trial.is_catch:
-            best[trial.movement] = min(trial.rmse, best.get(trial.movement, np.inf))
-    earlier = float(np.mean(list(best.values()) or np.inf))
-    if scores.practised > min(scores.untrained, 2 * earlier) + _NOTICEABLE:
+            curves.setdefault(trial.movement, []).append(trial.rmse)
+    since_best = [curve[np.argmin(curve) :] for curve in curves.values()]
+    best, since = np.mean([(c[0], np.mean(c)) for c in since_best] or [(np.inf, 0.0)], axis=0)
+    worst = max(scores.practised, since)
+    if scores.practised > scores.untrained + _NOTICEABLE or worst > 2 * best + _NOTICEABLE:
         yield (
-            f"Learning is unstable: the RMS error ends at {scores.practised:.3g} rad, though it "
-            f"has been {min(scores.untrained, earlier):.3g}. A shorter delay or a lower rate "
-            "may steady it."
+            f"Learning is unstable: the RMS error rises to {worst:.3g} rad, though it has been "
+            f"{min(scores.untrained, best):.3g}. A shorter delay or a lower rate may steady it."
         )
 
 

@@ -77,21 +77,29 @@ class ReflexPlant(Plant):
         errors: Floats,
         track: Track,
     ) -> None:
-        """A new movement teaches which offsets caused what did happen, which holds for movements
-        in general. A repeated one is refined by its errors: Kawato's feedback-error learning."""
+        """Every trial refines its movement by its errors: Kawato's feedback-error learning.
+
+        A new movement first teaches which offsets caused what did happen. That holds for movements
+        in general, but says little about a plan that the arm missed by far.
+        """
         movement, slopes = crc32(plan.motion.tobytes()), self._survey(plan)[1]
-        if is_repeated := cerebellum.remembers(movement):
-            y = blurred(offsets, _OFFSET_BLUR) + self._lesson(errors, slopes, track)
-        else:
+        limit = _LARGEST_OFFSET / np.abs(self._gain[:, None] * slopes).max(axis=1).mean(axis=0)
+
+        def samples(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+            return x, cerebellum.toward(x, y.clip(-limit, limit))
+
+        corrected = blurred(offsets, _OFFSET_BLUR) + self._lesson(errors, slopes, track)
+        kept = refined = samples(x, corrected)
+        if not cerebellum.remembers(movement):
             happened = track.sensed[_LEAD:-1].reshape(-1, x.shape[1])
             in_effect = offsets + _shifted(_with_damping(errors, _DAMPING), -track.lag)
-            x, y = (blurred(each[: len(happened)], _SAMPLE_BLUR) for each in (happened, in_effect))
-        limit = _LARGEST_OFFSET / np.abs(self._gain[:, None] * slopes).max(axis=1).mean(axis=0)
-        y = y.clip(-limit, limit)
-        cerebellum.absorb(x, y)
-        cerebellum.remember(movement, x, y)
-        if not is_repeated:
-            cerebellum.rehearse()
+            kept = samples(
+                blurred(happened, _SAMPLE_BLUR), blurred(in_effect[: len(happened)], _SAMPLE_BLUR)
+            )
+            cerebellum.absorb(*kept)
+        cerebellum.absorb(*refined)
+        cerebellum.remember(movement, *kept)
+        cerebellum.rehearse()
 
     def _lesson(self, errors: Floats, slopes: Floats, track: Track) -> Floats:
         """The change of the offsets. It is larger in the directions where the reflexes are soft."""

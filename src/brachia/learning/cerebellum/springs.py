@@ -44,8 +44,8 @@ class SpringPlant(Plant):
         self._run(track, move_with_springs, springs, wanted, commands)
         track.controls[-1] = track.controls[-2]
         if learning and not online:
-            x = track.sensed[:-1].reshape(len(commands), -1)
-            cerebellum.absorb(blurred(x, _SAMPLE_BLUR), blurred(commands, _SAMPLE_BLUR))
+            x = blurred(track.sensed[:-1].reshape(len(commands), -1), _SAMPLE_BLUR)
+            cerebellum.absorb(x, cerebellum.toward(x, blurred(commands, _SAMPLE_BLUR)))
 
     @cached_property
     def _pairs(self) -> list[Pair]:
