@@ -9,6 +9,7 @@ import brachia as br
 from brachia.papers import thomas2017
 from brachia.papers.thomas2017_networks import Split, paper_network
 from brachia.papers.thomas2017_samples import record_subjects
+from brachia.workflow.summary import read_summary
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +115,7 @@ def test_one_short_trial_is_trained_on_with_nothing_held_out(recordings, tmp_pat
     ran = brachia("reproduce", "thomas2017", "--data", tmp_path / "lab", "-o", tmp_path / "out")
     assert ran.status == 0, ran.err
     assert "nothing is held out" in ran.out
+    assert read_summary(tmp_path / "out")["samples"] == 11  # every 30 ms, to the file's end time
 
 
 @pytest.mark.parametrize(

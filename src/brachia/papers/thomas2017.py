@@ -9,12 +9,13 @@ import numpy as np
 
 from brachia import progress
 from brachia.arrays import Floats
+from brachia.errors import InputError
 from brachia.papers.thomas2017_networks import Fit, Split, paper_network, tuned_network
 from brachia.papers.thomas2017_page import reproduction_page
 from brachia.papers.thomas2017_samples import OUTPUTS, Samples, gather_samples, record_subjects
 from brachia.report import REPORT
 from brachia.workflow.inputs import input_files
-from brachia.workflow.study.layout import find_participants
+from brachia.workflow.study.layout import default_config, find_participants
 from brachia.workflow.subject import open_subject
 from brachia.workflow.summary import Source, Summary, new_summary, results_folder
 
@@ -74,13 +75,16 @@ def write_reproduction(
     output: Source, data: Path | None = None, model: Source = "arm", seed: int = 0
 ) -> Summary:
     """The whole study, on the recordings in the study folder `data`, or else on synthetic ones."""
+    if data and not data.is_dir():
+        raise InputError(f"{data} is not a folder")
     generic, problems = open_subject(model), list[str]()
     notes = [] if data else ["the subjects are synthetic; the paper does not give its recordings"]
     with TemporaryDirectory(prefix="brachia-") as synthetic:
         if data is None:
             record_subjects(Path(synthetic), seed)
         folder = Path(data or synthetic).resolve()
-        participants = find_participants(folder, Path(output).resolve(), None, {}, notes)
+        config = default_config(folder, notes)
+        participants = find_participants(folder, Path(output).resolve(), config, {}, notes)
         trials = gather_samples(generic, participants, problems)
 
     inputs, outputs = (
