@@ -28,7 +28,9 @@ def test_every_setting_that_opensim_has_is_decided(tag):
     finally:
         opensim.OpenSimObject.setSerializeAllDefaults(False)
     root = etree.fromstring(text, etree.XMLParser(remove_comments=True, recover=True))
-    assert {each.tag for each in root} - {"components", "groups"} <= set((RULES | MEMBERS)[tag].names)
+    assert {each.tag for each in root} - {"components", "groups"} <= set(
+        (RULES | MEMBERS)[tag].names
+    )
 
 
 def real(name, tmp_path):

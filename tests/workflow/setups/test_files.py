@@ -113,6 +113,21 @@ def test_a_force_set_may_have_a_space_in_its_path(lab, tmp_path, monkeypatch, na
     assert "motor" in br.read_table(files[0]).names
 
 
+def test_a_forward_file_can_be_given_other_controls(lab):
+    arm = br.load_model("arm")
+    br.Table([0.0, 0.1], arm.control_names, [[0.25] * 6] * 2, False).write(lab / "steady.sto")
+    controller = element("ControlSetController", controls_file="old.sto")
+    setup = write_xml(
+        lab / "f.xml",
+        "ForwardTool",
+        model_file="arm.osim",
+        final_time=0.1,
+        ControllerSet=[controller],
+    )
+    br.run_setup(setup, changes={"controls_file": lab / "steady.sto"})
+    assert br.read_table(lab / "job_controls.sto").values == pytest.approx(0.25)
+
+
 def analysis(tag, **settings):
     return MOVED | {"AnalysisSet": [element(tag, **settings)]}
 

@@ -32,7 +32,8 @@ def given(part: Element, tag: str) -> str:
 
 def listed_files(text: str, folder: Path) -> list[str]:
     """Spaces part the names, unless they are in quotes or the whole text names one file."""
-    if text and os.path.isfile(folder / text.replace("\\", "/")):
+    # A long list is too long for a file's name, at which Path.is_file would raise.
+    if os.path.isfile(folder / text.replace("\\", "/")):  # noqa: PTH113
         return [text]
     return [quoted or bare for quoted, bare in _LISTED_FILE.findall(text)]
 

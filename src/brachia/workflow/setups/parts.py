@@ -104,7 +104,7 @@ def given_controls(job: Job) -> br.Table | None:
             raise InputError(f"Brachia cannot compute a {controller.tag} (in <ControllerSet>)")
         check_settings(controller)
     sources += [job.tool] if given(job.tool, "controls_file") else []
-    if len(sources) > 1:
+    if len({given(each, "controls_file") for each in sources}) > 1:
         raise InputError("<ControllerSet> names several files of controls, and Brachia takes one")
     return job.table(sources[0], "controls_file") if sources else None
 
