@@ -74,6 +74,7 @@ def test_too_weak_an_arm_exits_with_1(tmp_path):
         ("--start 1", "times in a --motion"),
         ("--noise 1", "three numbers"),
         ("--curl 1 --field 1,2,3,4", "the place of --curl"),
+        ("--cocontraction 0.5", "is for Hill muscles"),
         ("--controller none.npz", "cannot read none.npz"),
     ],
 )

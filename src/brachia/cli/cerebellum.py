@@ -193,6 +193,8 @@ def _blocks(plans: "list[Plan]", protocol: Protocol) -> "list[br.Block]":
 
 def _controller(model: "br.Model", brain: Controller, seed: int) -> "br.Cerebellum":
     given = chosen(brain)
+    if "cocontraction" in given and not model.muscles:
+        raise InputError(f"--cocontraction is for Hill muscles, and {model.name!r} has none")
     if (file := given.pop("controller", None)) is None:
         return br.Cerebellum(model, seed=seed, **given)
     if given.keys() & {"learner", "scheme"}:

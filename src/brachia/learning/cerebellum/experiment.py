@@ -182,7 +182,10 @@ def _trial(number: int, plant: Plant, controller: Cerebellum, block: Block, turn
 
 def _scores(plant: Plant, controller: Cerebellum, plans: Sequence[Plan], seed: int) -> Scores:
     def score(cerebellum: Cerebellum, tests: Sequence[Plan]) -> float:
-        return float(np.mean([plant.move(cerebellum, plan, learning=False).rmse for plan in tests]))
+        try:
+            return float(np.mean([plant.move(cerebellum, plan, False).rmse for plan in tests]))
+        except AnalysisError as error:
+            raise AnalysisError(f"in the tests after the last trial, {error}") from None
 
     novice = Cerebellum(plant.model, cocontraction=controller.cocontraction)
     practised, new = plans[:_MOST_TESTS], reaches_among(plant.model, plans, _MOST_TESTS, seed)
