@@ -52,10 +52,11 @@ def test_memory_does_not_grow_from_trial_to_trial():
     held_after(1)
     tracemalloc.start()
     try:
-        early, late = held_after(2), held_after(10)
+        # Python itself now and then enlarges a table, but a leak shows in every round.
+        growth = np.diff([held_after(5) for _ in range(4)]).min()
     finally:
         tracemalloc.stop()
-    assert late - early < recorded.markers.positions.nbytes * 3
+    assert growth < recorded.markers.positions.nbytes
 
 
 def test_json_has_no_nan():
