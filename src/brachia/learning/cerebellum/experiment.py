@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
+from statistics import fmean
 
 import numpy as np
 
@@ -209,8 +210,8 @@ def _instability(last_block: Sequence[Trial], scores: Scores) -> Iterator[str]:
         if trial.movement < _MOST_TESTS and not trial.is_catch:
             curves.setdefault(trial.movement, []).append(trial.rmse)
     since_best = [curve[np.argmin(curve) :] for curve in curves.values()]
-    best, since = np.mean([(c[0], np.mean(c)) for c in since_best] or [(np.inf, 0.0)], axis=0)
-    worst = max(scores.practised, since)
+    best = fmean([curve[0] for curve in since_best] or [np.inf])
+    worst = max(scores.practised, fmean(list(map(fmean, since_best)) or [0.0]))
     if scores.practised > scores.untrained + _NOTICEABLE or worst > 2 * best + _NOTICEABLE:
         yield (
             f"Learning is unstable: the RMS error rises to {worst:.3g} rad, though it has been "
