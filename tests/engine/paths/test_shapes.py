@@ -138,6 +138,15 @@ def test_a_path_through_a_torus_is_as_short_as_a_taut_string(pose, shortfall):
     assert taut - shortfall <= Ruler(model).lengths(pose)[0, 0] < taut + 1e-4
 
 
+@pytest.mark.parametrize(("tube", "ring"), [(0.008, 0.02), (0.008, 0.012)])
+def test_lines_that_end_beside_a_torus_s_tube_find_a_path(tube, ring):
+    rng, q = np.random.default_rng(0), scattered(3000)
+    angle, distance = rng.uniform(-np.pi, np.pi, len(q)), tube * rng.uniform(1, 2, len(q))
+    q[:, 0], q[:, 1], q[:, 2] = ring - distance * np.cos(angle), 0, distance * np.sin(angle)
+    lengths = Ruler(string_over(obstacle(Torus(tube, ring)))).lengths(q)[:, 0]
+    assert (lengths >= np.linalg.norm(q[:, :3] - q[:, 3:], axis=1) - 1e-12).all()
+
+
 def test_a_line_through_the_hole_stays_straight():
     assert length(Torus(0.004, 0.025), (0.01, 0, 0.03), (0.01, 0, -0.03)) == pytest.approx(0.06)
 

@@ -86,6 +86,12 @@ def _climb(tube: float, ring: float, sense: float, azimuth: Vec3, start: Vec3, e
 
 
 @kernel
+def _hold_on_geodesic(tube: float, ring: float, sense: float, start: Vec3, end: Vec3) -> _Hold:
+    way = torus_geodesic(tube, ring, sense, start, end)
+    return _Hold(way, norm(way.entry - start) + way.arc + norm(end - way.exit), 0.0)
+
+
+@kernel
 def _hold_near(tube: float, ring: float, azimuth: Vec3, start: Vec3, end: Vec3) -> _Hold:
     pose = _cylinder_at(ring, azimuth)
     p, q = to_inner(pose, start), to_inner(pose, end)
@@ -98,8 +104,7 @@ def _hold_near(tube: float, ring: float, azimuth: Vec3, start: Vec3, end: Vec3) 
     if abs(hold.slope) < _STATIONARY * ring:
         return hold
     # The cylinder has swung into an end of the line, which lies beside the tube.
-    way = torus_geodesic(tube, ring, sense, start, end)
-    return _Hold(way, norm(way.entry - start) + way.arc + norm(end - way.exit), 0.0)
+    return _hold_on_geodesic(tube, ring, sense, start, end)
 
 
 @kernel
@@ -116,6 +121,10 @@ def wrap_torus(tube: float, ring: float, start: Vec3, end: Vec3) -> Contact:
         other = _hold_near(tube, ring, second, start, end)
         if other.length > best.length or isnan(best.length):
             best = other
+    # For a line across the ring, the nearest cylinder can be wrong about the way round the tube.
+    for sense in (1.0, -1.0):
+        if isnan(best.length):
+            best = _hold_on_geodesic(tube, ring, sense, start, end)
     if best.length == 0.0 and start.z * end.z < 0.0:
         crossing = start + (end - start) * (start.z / (start.z - end.z))
         if norm(crossing) < ring:
