@@ -10,7 +10,7 @@ import brachia as br
 from brachia.analysis.path_routes import path_routes
 from brachia.errors import InputError
 from brachia.model.functions import MultivariatePolynomial, Polynomial
-from brachia.model.paths import FunctionPath, PathWrap
+from brachia.model.paths import ConditionalPathPoint, FunctionPath, GeometryPath, PathWrap
 
 
 @pytest.fixture
@@ -93,3 +93,15 @@ def test_a_function_path_follows_its_formula(rng, path, formula):
 
 def test_a_pose_that_is_not_finite_gives_no_length(rng):
     assert np.isnan(Ruler(limb(rng)).lengths([[np.nan] * 5, [np.inf] * 5])).all()
+
+
+def test_a_conditional_point_s_range_can_be_open_below(arm):
+    bra = arm.muscles[-1]
+    origin, insertion = bra.path.points
+
+    def lengths(low):
+        via = ConditionalPathPoint("via", origin.frame, (0.04, -0.2, 0), "r_elbow_flex", (low, 0.8))
+        path = GeometryPath((origin, via, insertion))
+        return Ruler(replace(arm, forces=(replace(bra, path=path),))).lengths([[0, 0.5], [0, 1]])
+
+    np.testing.assert_allclose(lengths(-np.inf), lengths(-9.0))

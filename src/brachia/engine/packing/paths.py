@@ -226,8 +226,12 @@ def _powers(dimension: int, order: int) -> Iterator[tuple[int, ...]]:
             yield (first, *rest)
 
 
+def _is_always_present(point: Point) -> bool:
+    return point.low == -inf and point.high == inf
+
+
 def _is_fixed(point: Point) -> bool:
-    return not point.drifts and point.low == -inf
+    return not point.drifts and _is_always_present(point)
 
 
 def _is_rigid(points: Sequence[Point]) -> bool:
@@ -242,7 +246,7 @@ def _cut(run: _Run) -> Iterator[_Run]:
         for index, point in enumerate(run.points)
         if index in (0, len(run.points) - 1)
         or (
-            point.low == -inf
+            _is_always_present(point)
             and not any(
                 wrap.segments >> index and wrap.segments % (1 << index) for wrap in run.wraps
             )
