@@ -12,7 +12,8 @@ from support.tolerances import EXACT
 import brachia as br
 from brachia.analysis.id import joint_torques
 from brachia.engine.queries import body_poses
-from brachia.model.skeleton import Body
+from brachia.model.functions import GcvSpline, Linear
+from brachia.model.skeleton import Body, CouplerConstraint
 
 
 @pytest.fixture
@@ -54,6 +55,39 @@ def test_functions_in_a_custom_joint(rng, shape):
 def test_constraints(rng, kind):
     model = generated.chain(rng, ["Pin", "Ball", "Custom", "Planar", "Gimbal"])
     assert_moves_as_in_opensim(rng, generated.with_constraint(rng, model, kind), time=0.3)
+
+
+def tied(model, *links):
+    """Each link is a dependent coordinate, the one that it follows, and the function."""
+    ties = [CouplerConstraint(f"tie{i}", a, (b,), f) for i, (a, b, f) in enumerate(links)]
+    return replace(model, constraints=(*model.constraints, *ties))
+
+
+@pytest.mark.parametrize("degree", [1, 3, 5, 7])
+@pytest.mark.parametrize("middle", [-1.5, 0.0, 1.5])
+def test_gcv_splines_within_and_beyond_their_knots(rng, degree, middle):
+    x = np.linspace(-0.8, 0.8, 9)
+    spline = GcvSpline(tuple((x + middle).tolist()), tuple(np.sin(x).tolist()), degree)
+    model = generated.chain(rng, ["Pin", "Pin"])
+    assert_moves_as_in_opensim(rng, tied(model, ("b1_0", "b0_0", spline)))
+
+
+@pytest.mark.parametrize("kind", ["Ball", "Scapulothoracic"])
+def test_a_chain_of_couplers_through_a_joint_with_a_locked_angle(rng, kind):
+    model = generated.chain(rng, ["Pin", kind, "Pin"]).with_locked("b1_0")
+    first, second = (generated.function(rng, "simm") for _ in range(2))
+    assert_moves_as_in_opensim(rng, tied(model, ("b2_0", "b1_1", first), ("b1_1", "b0_0", second)))
+
+
+def test_a_coupled_coordinate_with_a_second_master_is_refused(rng):
+    """OpenSim would hold both conditions, and so stop or tie the leaders."""
+    model = tied(generated.chain(rng, ["Pin"] * 3), ("b2_0", "b0_0", Linear()))
+    with pytest.raises(br.InputError, match=r"'b2_0' is coupled, so it cannot be locked.*b0_0"):
+        br.initial_state(model.with_locked("b2_0"))
+    other = replace(model.constraints[0], name="other", independent=("b1_0",))
+    with pytest.raises(br.InputError, match="'b2_0' is driven by two couplers"):
+        br.initial_state(replace(model, constraints=(*model.constraints, other)))
+    assert br.initial_state(model.with_locked("b2_0").with_locked("b0_0", 0.3))[4] == 0.3
 
 
 @pytest.mark.parametrize("kind", generated.FORCE_KINDS)

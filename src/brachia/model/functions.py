@@ -40,12 +40,11 @@ class SimmSpline:
 
 @dataclass(frozen=True)
 class GcvSpline:
-    """Woltring's natural spline, of odd degree. With no error variance it interpolates."""
+    """Woltring's natural spline, of odd degree, through the points."""
 
     x: tuple[float, ...]
     y: tuple[float, ...]
     degree: int = 5
-    error_variance: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -98,13 +98,20 @@ def test_what_cannot_be_computed_blocks_only_what_it_changes(tmp_path, kind):
     assert br.load_model(tmp_path / "saved.osim") == model
 
 
-def test_an_unknown_function_makes_its_joint_unsupported(tmp_path):
-    axis = """<SpatialTransform><TransformAxis name="rotation1"><coordinates>q</coordinates>
-        <Sine name="function"/></TransformAxis></SpatialTransform>"""
+SMOOTHING = """<GCVSpline name="function"><half_order>1</half_order><x>0 1 2</x><y>0 1 3</y>
+    <error_variance>0.01</error_variance></GCVSpline>"""
+
+
+@pytest.mark.parametrize(
+    ("kind", "function"), [("Sine", '<Sine name="function"/>'), ("smoothing GCVSpline", SMOOTHING)]
+)
+def test_an_unknown_function_makes_its_joint_unsupported(tmp_path, kind, function):
+    axis = f"""<SpatialTransform><TransformAxis name="rotation1"><coordinates>q</coordinates>
+        {function}</TransformAxis></SpatialTransform>"""
     motor = '<CoordinateActuator name="motor"><coordinate>q</coordinate></CoordinateActuator>'
     joints = objects("Joint", joint(kind="Custom", inside=axis))
     model = loaded(tmp_path, ULNA + joints + objects("Force", motor))
-    with pytest.raises(br.InputError, match=r"elbow \(Sine\)"):
+    with pytest.raises(br.InputError, match=rf"elbow \({kind}\)"):
         model.require("kinematics")
 
 

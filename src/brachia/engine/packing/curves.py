@@ -1,5 +1,6 @@
 """A model's functions as piecewise polynomials."""
 
+from math import factorial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from brachia.model.functions import (
 
 
 def pack_curve(function: Function) -> Curve:
-    """Splines continue along their end tangents, as OpenSim's do."""
+    """Beyond their knots, splines continue as OpenSim's do."""
     match function:
         case Constant(value):
             return _polynomial([value])
@@ -37,7 +38,8 @@ def pack_curve(function: Function) -> Curve:
         case SimmSpline(x, y):
             return _extended(np.array(x), _simm_pieces(np.array(x), np.array(y)))
         case GcvSpline():
-            return _extended(np.array(function.x), _natural_pieces(function))
+            pieces = _natural_pieces(function)
+            return _extended(np.array(function.x), pieces, terms=pieces.shape[1] // 2)
 
 
 def curve_value(curve: Curve, x: float) -> float:
@@ -50,11 +52,13 @@ def _polynomial(coefficients: list[float]) -> Curve:
     return Curve(knots=np.zeros(1), pieces=np.array([coefficients, coefficients], float))
 
 
-def _extended(knots: Floats, pieces: Floats) -> Curve:
+def _extended(knots: Floats, pieces: Floats, terms: int = 2) -> Curve:
+    """Beyond each end, by that many terms of its Taylor series: by default along its tangent."""
     width = knots[-1] - knots[-2]
     before, after = np.zeros((2, pieces.shape[1]))
-    before[-2:] = pieces[0, -2:]
-    after[-2:] = np.polyval(np.polyder(pieces[-1]), width), np.polyval(pieces[-1], width)
+    before[-terms:] = pieces[0, -terms:]
+    for order in range(terms):
+        after[-1 - order] = np.polyval(np.polyder(pieces[-1], order), width) / factorial(order)
     return Curve(knots=knots.astype(float), pieces=np.vstack([before, pieces, after]))
 
 
@@ -80,7 +84,6 @@ def _simm_pieces(x: Floats, y: Floats) -> Floats:
 
 def _natural_pieces(spline: GcvSpline) -> Floats:
     from scipy.interpolate import make_interp_spline
-    from scipy.special import factorial
 
     half_order = min((spline.degree + 1) // 2, len(spline.x) // 2)
     degree = 2 * half_order - 1

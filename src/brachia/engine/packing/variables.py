@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from brachia.engine.curves import Curve
 from brachia.engine.packing.curves import curve_value, pack_curve
 from brachia.engine.skeleton import Derived, Scalar
-from brachia.errors import InputError, unknown_name
+from brachia.errors import InputError, listed, unknown_name
 from brachia.model import Model
 from brachia.model.functions import Constant, Function, Linear, Multiplier
 from brachia.model.skeleton import CouplerConstraint
@@ -17,11 +17,7 @@ class Variables:
     def __init__(self, model: Model, *, constrained: bool) -> None:
         """Unless `constrained`, locked, prescribed and coupled coordinates are free too."""
         self._coordinates = {coordinate.name: coordinate for coordinate in model.coordinates}
-        self._couplers = {
-            constraint.dependent: constraint
-            for constraint in model.constraints
-            if isinstance(constraint, CouplerConstraint)
-        }
+        self._couplers = _couplers(model)
         self.free = [
             index
             for index, each in enumerate(model.coordinates)
@@ -86,10 +82,36 @@ class Variables:
             raise unknown_name("coordinate", name, self._coordinates)
         coordinate = self._coordinates[name]
         if coupler := self._couplers.get(name):
-            return self.apply(coupler.function, list(map(self.coordinate, coupler.independent)))
+            leaders = list(map(self.coordinate, coupler.independent))
+            if (coordinate.locked or coordinate.prescribed) and self._can_move(name):
+                raise InputError(
+                    f"coordinate {name!r} is coupled, so it cannot be locked or prescribed "
+                    f"unless what it follows is too: {listed(coupler.independent)}"
+                )
+            return self.apply(coupler.function, leaders)
         if coordinate.prescribed and not coordinate.locked:
             return self.apply(coordinate.prescribed, [self.time])
         return self.constant(coordinate.default_value)
+
+    def _can_move(self, name: str) -> bool:
+        """Whether a coordinate is free, or follows one that is."""
+        if coupler := self._couplers.get(name):
+            return any(map(self._can_move, coupler.independent))
+        return not (self._coordinates[name].locked or self._coordinates[name].prescribed)
+
+
+def _couplers(model: Model) -> dict[str, CouplerConstraint]:
+    """By the coordinate that each one drives."""
+    couplers: dict[str, CouplerConstraint] = {}
+    for each in model.constraints:
+        if isinstance(each, CouplerConstraint):
+            first = couplers.setdefault(each.dependent, each)
+            if (first.independent, first.function) != (each.independent, each.function):
+                raise InputError(
+                    f"coordinate {each.dependent!r} is driven by two couplers, "
+                    f"{first.name!r} and {each.name!r}"
+                )
+    return couplers
 
 
 _SAME = pack_curve(Linear())

@@ -49,17 +49,14 @@ class _LinearRecord(Record):
 class _GcvRecord(Record):
     """OpenSim fits the spline afresh, but needs a weight and a coefficient for each point."""
 
-    weights = Numbers("weights", default=())
-
     def read(self, element: Element, document: Document) -> Any:
-        spline = super().read(element, document)
-        if spline.error_variance and len(set(self.weights.get(element))) > 1:
-            raise UnsupportedError("smoothing GCVSpline with uneven weights")
-        return spline
+        if Number("error_variance", 0.0).get(element):
+            raise UnsupportedError("smoothing GCVSpline")
+        return super().read(element, document)
 
     def write(self, element: Element, value: GcvSpline, document: Document) -> None:
         super().write(element, value, document)
-        self.weights.put(element, [1.0] * len(value.x))
+        Numbers("weights").put(element, [1.0] * len(value.x))
         Numbers("coefficients").put(element, [0.0] * len(value.x))
 
 
@@ -73,7 +70,6 @@ FUNCTIONS = OneOf(
         GcvSpline,
         "GCVSpline",
         degree=Converted(Integer("half_order"), lambda half: 2 * half - 1, lambda n: (n + 1) // 2),
-        error_variance=Number("error_variance"),
         x=_X,
         y=_Y,
     ),
