@@ -85,3 +85,10 @@ def test_bad_times_are_refused(arm, settings, message):
 def test_a_table_may_jump_at_its_ends(arm):
     table = br.Table([0, 1e-9, 0.1 - 1e-9, 0.1], ["BRA"], [[1.0], [0.25], [0.25], [1.0]])
     assert set(br.simulate(arm, table).excitations["BRA"]) == {0.25}
+
+
+def test_a_controller_can_run_on_the_time_of_a_clock(arm):
+    now, early = (br.simulate(arm, reflex, start=t, end=t + 0.25) for t in (1.7e9, 0.0))
+    again = br.simulate(arm, now.excitations)
+    for result in (now, again):
+        np.testing.assert_allclose(result.states.values[-1], early.states.values[-1], atol=1e-3)

@@ -36,7 +36,8 @@ class Schedule(NamedTuple):
         """With the reserves that are used. `scheduled` turns it back into the same schedule."""
         times, values = self.times, np.concatenate([self.first, self.last[-1:]])
         if len(rows := self.jumps()):
-            times = np.insert(times, rows, times[rows] - STEP)
+            earlier = np.minimum(times[rows] - STEP, np.nextafter(times[rows], -np.inf))
+            times = np.insert(times, rows, earlier)
             values = np.insert(values, rows, self.last[rows - 1], axis=0)
         kept = np.asarray(values.any(axis=0))
         kept[: len(model.controlled)] = True

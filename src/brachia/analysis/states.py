@@ -58,7 +58,7 @@ def initial_state(
             settle(system, work, time, active[chunk], rows[chunk])
     if np.isnan(rows).any():
         raise AnalysisError(f"{model.name!r} cannot be assembled at that pose")
-    return rows.reshape(*q.shape[:-1], -1)
+    return rows.reshape(*q.shape[:-1], rows.shape[1])
 
 
 def state_at(model: Model, table: Table, time: float) -> Floats:
