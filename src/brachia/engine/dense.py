@@ -36,6 +36,15 @@ def add_scaled(target: Vector, factor: float, source: Vector) -> None:
 
 
 @kernel
+def add_square(matrix: Matrix, weight: float, vector: Vector) -> None:
+    """Add ``weight · vector · vectorᵀ`` to the lower triangle, if the weight is positive."""
+    if weight > 0.0:
+        for i in range(len(matrix)):
+            if vector[i]:
+                add_scaled(matrix[i][: i + 1], weight * vector[i], vector)
+
+
+@kernel
 def factor_ldl(matrix: Matrix) -> int:
     """Overwrite a symmetric matrix, given by its lower triangle, with L and 1/D of L·D·Lᵀ.
 

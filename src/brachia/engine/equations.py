@@ -1,6 +1,7 @@
 """The equations of motion, a stage at a time."""
 
-from brachia.engine.dense import add_scaled, copy, fill, inner
+from brachia.engine.bushings import measure_bushings
+from brachia.engine.dense import add_scaled, add_square, copy, fill, inner
 from brachia.engine.dynamics import add_inertial_forces, compose_mass_matrix, weigh_links
 from brachia.engine.forces import add_forces, cord_tension, spring_engagement
 from brachia.engine.jit import Vector, kernel, shared_kernel
@@ -15,7 +16,7 @@ from brachia.engine.variables import fold, value_of
 
 @shared_kernel
 def survey_pose(system: System, work: Workspace) -> None:
-    """Everything that depends on the pose and time alone: links, inertia, loops and paths."""
+    """All that depends on the pose and time alone: links, inertia, loops, paths and bushings."""
     skeleton, kin = system.skeleton, work.kin
     place_links(skeleton, kin)
     weigh_links(skeleton, kin, work.dyn)
@@ -25,6 +26,8 @@ def survey_pose(system: System, work: Workspace) -> None:
     if len(skeleton.derived):
         for gradient in work.geometry.gradient:
             fold(skeleton, kin, gradient)
+    if len(system.bushings.frames):
+        measure_bushings(skeleton, kin, system.bushings, work.deflections)
     fill(work.drift, 0.0)
 
 
@@ -86,6 +89,11 @@ def sum_forces(system: System, work: Workspace) -> Vector:
         )
     for index in range(len(work.loads)):
         add_scaled(force[:free], -work.loads[index].tension, work.geometry.gradient[index])
+    for index, gradient in enumerate(work.deflections.gradient):
+        deflection = work.deflections.amount[index] + inner(work.drift, gradient)
+        tension = system.bushings.stiffness[index] * deflection
+        tension += system.bushings.damping[index] * inner(gradient[: free + 1], kin.rate)
+        add_scaled(force[:free], -tension, gradient)
     return force[:free]
 
 
@@ -97,11 +105,10 @@ def form_newton_matrix(system: System, work: Workspace, step: float) -> None:
         copy(work.dyn.mass[i], matrix[i][: i + 1])
     for index in range(len(work.loads)):
         load, gradient = work.loads[index], work.geometry.gradient[index]
-        resistance = step * (load.damping + step * load.stiffness)
-        if resistance > 0.0:
-            for i in range(free):
-                if gradient[i]:
-                    add_scaled(matrix[i][: i + 1], resistance * gradient[i], gradient)
+        add_square(matrix, step * (load.damping + step * load.stiffness), gradient)
+    for index, gradient in enumerate(work.deflections.gradient):
+        damping, stiffness = system.bushings.damping[index], system.bushings.stiffness[index]
+        add_square(matrix, step * (damping + step * stiffness), gradient)
     for spring in system.forces.springs:
         scalar = system.skeleton.coordinates[spring.coordinate].value
         if scalar.variable < free:

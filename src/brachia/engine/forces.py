@@ -1,15 +1,14 @@
 """Springs, ideal actuators and external loads."""
 
 from collections.abc import Sequence
-from math import asin, atan2
 
 from brachia.engine.jit import Struct, Vector, kernel, shared_kernel
 from brachia.engine.kinematics import pose_of, position_of, transmit
 from brachia.engine.skeleton import Kinematics, Mount, Scalar, Skeleton, Station
 from brachia.engine.spatial import Spatial, force_at, velocity_at
-from brachia.engine.speeds import angle_rates, equivalent_moment, push_coordinate, speed_of
+from brachia.engine.speeds import push_coordinate, speed_of
 from brachia.engine.variables import value_of
-from brachia.engine.vectors import ZERO, Mat3, Vec3, apply, apply_transposed, to_inner, to_outer
+from brachia.engine.vectors import ZERO, Mat3, Vec3, apply, to_outer
 
 NO_CONTROL = -1
 
@@ -51,13 +50,6 @@ class Load(Struct):
     """The control that multiplies both."""
 
 
-class Bushing(Struct):
-    first: Mount
-    second: Mount
-    stiffness: Spatial
-    damping: Spatial
-
-
 class Field(Struct):
     """A force on a point that is a linear function of its velocity."""
 
@@ -79,7 +71,6 @@ class Forces(Struct):
     motors: Sequence[Motor]
     springs: Sequence[Spring]
     loads: Sequence[Load]
-    bushings: Sequence[Bushing]
     fields: Sequence[Field]
 
 
@@ -126,9 +117,6 @@ def add_forces(
         if load.control != NO_CONTROL:
             wrench *= controls[load.control]
         transmit(skeleton, kin, wrench, load.onto, load.against, force)
-    for bushing in forces.bushings:
-        wrench = _bushing_wrench(kin, bushing)
-        transmit(skeleton, kin, wrench, bushing.second.link, bushing.first.link, force)
     for field in forces.fields:
         link, point = field.station.link, position_of(kin, field.station)
         push = apply(field.viscosity, velocity_at(kin.links[link].twist, point))
@@ -146,33 +134,3 @@ def load_wrench(kin: Kinematics, load: Load) -> Spatial:
     point = to_outer(pose_of(kin, load.point_frame), _vector_of(kin, load.point))
     torque = Spatial(apply(axes, _vector_of(kin, load.torque)), ZERO)
     return force_at(point, apply(axes, _vector_of(kin, load.force))) + torque
-
-
-@kernel
-def _resist(stiffness: Vec3, stretch: Vec3, damping: Vec3, rate: Vec3) -> Vec3:
-    return -Vec3(
-        stiffness.x * stretch.x + damping.x * rate.x,
-        stiffness.y * stretch.y + damping.y * rate.y,
-        stiffness.z * stretch.z + damping.z * rate.z,
-    )
-
-
-@kernel
-def _bushing_wrench(kin: Kinematics, bushing: Bushing) -> Spatial:
-    """On the second frame. Everything is worked out in the first frame's axes."""
-    first, second = pose_of(kin, bushing.first), pose_of(kin, bushing.second)
-    twist = kin.links[bushing.second.link].twist - kin.links[bushing.first.link].twist
-    axes, stiffness, damping = first.rotation, bushing.stiffness, bushing.damping
-
-    velocity = apply_transposed(axes, velocity_at(twist, second.origin))
-    force = _resist(stiffness.linear, to_inner(first, second.origin), damping.linear, velocity)
-
-    z_axis, x_seen = (
-        apply_transposed(axes, second.rotation.z),
-        apply_transposed(second.rotation, axes.x),
-    )
-    x, y, z = atan2(-z_axis.y, z_axis.z), asin(z_axis.x), atan2(-x_seen.y, x_seen.x)
-    rates = angle_rates(x, y, apply_transposed(axes, twist.angular))
-    effort = _resist(stiffness.angular, Vec3(x, y, z), damping.angular, rates)
-    moment = equivalent_moment(x, y, effort)
-    return force_at(second.origin, apply(axes, force)) + Spatial(apply(axes, moment), ZERO)

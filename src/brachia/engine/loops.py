@@ -1,6 +1,6 @@
 """Closed loops, and the linear systems that have them as constraints."""
 
-from brachia.engine.dense import add_scaled, copy, factor_ldl, fill, inner, solve_ldl
+from brachia.engine.dense import add_scaled, add_square, copy, factor_ldl, fill, inner, solve_ldl
 from brachia.engine.jit import Matrix, Struct, Vector, kernel, shared_kernel
 from brachia.engine.kinematics import move_links, place_links, pose_of, position_of, transmit
 from brachia.engine.skeleton import Kinematics, Skeleton, Station
@@ -73,11 +73,10 @@ def oppose_loop_accelerations(skeleton: Skeleton, kin: Kinematics, closure: Clos
 @shared_kernel
 def factor_closure(closure: Closure) -> bool:
     """Whether H is positive definite over the motions that the loops allow."""
-    matrix, size = closure.matrix, len(closure.matrix)
+    matrix = closure.matrix
     # Adding a multiple of GᵀG changes only λ, and lets a loop hold up a massless body.
     for gradient in closure.jacobian:
-        for i in range(size):
-            add_scaled(matrix[i][: i + 1], gradient[i], gradient)
+        add_square(matrix, 1.0, gradient)
     if factor_ldl(matrix):
         return False
     for row in range(len(closure.gap)):

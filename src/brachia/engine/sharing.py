@@ -6,7 +6,7 @@ free variable: x is ``ease · (column · price)``, clipped. Newton's method on t
 from the last frame's, mostly ends in one step.
 """
 
-from brachia.engine.dense import add_scaled, copy, fill, inner
+from brachia.engine.dense import add_scaled, add_square, copy, fill, inner
 from brachia.engine.equations import sum_forces
 from brachia.engine.forces import NO_CONTROL, load_wrench
 from brachia.engine.jit import Matrix, Struct, Vector, kernel, shared_kernel
@@ -72,39 +72,48 @@ def offer_path(sharing: Sharing, control: int, gradient: Vector, gain: float, bi
 @shared_kernel
 def share_load(closure: Closure, sharing: Sharing) -> bool:
     """Returns whether a solution was found. `closure` must hold the loops' Jacobian."""
-    price, direction, free = sharing.price, sharing.direction, len(sharing.price)
     for step in range(_MOST_STEPS):
-        copy(sharing.demand, direction)
-        for row in closure.matrix:
-            fill(row, 0.0)
-        for j, column in enumerate(sharing.columns):
-            sharing.wish[j] = sharing.ease[j] * inner(price, column)
-            effort = _clipped(sharing, j, sharing.wish[j])
-            add_scaled(direction, -effort, column)
-            if effort == sharing.wish[j]:
-                for i in range(free):
-                    if column[i]:
-                        add_scaled(closure.matrix[i][: i + 1], sharing.ease[j] * column[i], column)
+        _linearise(closure, sharing)
         if not factor_closure(closure):
             return False
-        for row, gradient in enumerate(closure.jacobian):
-            closure.target[row] = -inner(price, gradient)
-        solve_closure(closure, direction)
-
-        settled = True
-        for j, column in enumerate(sharing.columns):
-            sharing.trend[j] = sharing.ease[j] * inner(direction, column)
-            before, after = sharing.wish[j], sharing.wish[j] + sharing.trend[j]
-            sharing.effort[j] = _clipped(sharing, j, after)
-            held = _clipped(sharing, j, before)
-            assumed = after if held == before else held
-            settled &= abs(sharing.effort[j] - assumed) < 1e-9
+        solve_closure(closure, sharing.direction)
+        settled = _take_efforts(sharing)
         # The first step also brings the prices to agree with loops that have moved.
         whole = settled or (step == 0 and len(closure.gap) > 0)
-        add_scaled(price, 1.0 if whole else _best_length(sharing), direction)
+        add_scaled(sharing.price, 1.0 if whole else _best_length(sharing), sharing.direction)
         if settled:
             return True
     return False
+
+
+@kernel
+def _linearise(closure: Closure, sharing: Sharing) -> None:
+    """Newton's system at these prices: the demand left unmet, and how the unclipped can meet it."""
+    copy(sharing.demand, sharing.direction)
+    for row in closure.matrix:
+        fill(row, 0.0)
+    for j, column in enumerate(sharing.columns):
+        sharing.wish[j] = sharing.ease[j] * inner(sharing.price, column)
+        effort = _clipped(sharing, j, sharing.wish[j])
+        add_scaled(sharing.direction, -effort, column)
+        if effort == sharing.wish[j]:
+            add_square(closure.matrix, sharing.ease[j], column)
+    for index, gradient in enumerate(closure.jacobian):
+        closure.target[index] = -inner(sharing.price, gradient)
+
+
+@kernel
+def _take_efforts(sharing: Sharing) -> bool:
+    """Those after a whole step. Returns whether it kept the same ones clipped, and so was exact."""
+    settled = True
+    for j, column in enumerate(sharing.columns):
+        sharing.trend[j] = sharing.ease[j] * inner(sharing.direction, column)
+        before, after = sharing.wish[j], sharing.wish[j] + sharing.trend[j]
+        sharing.effort[j] = _clipped(sharing, j, after)
+        held = _clipped(sharing, j, before)
+        assumed = after if held == before else held
+        settled &= abs(sharing.effort[j] - assumed) < 1e-9
+    return settled
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from brachia.engine.bushings import Bushings, Deflections
 from brachia.engine.dynamics import Dynamics
 from brachia.engine.forces import Cord, Forces
 from brachia.engine.jit import Struct, Vector
@@ -33,6 +34,7 @@ class System(Struct):
     """The muscles', and then the cords'."""
     muscles: Sequence[Muscle]
     cords: Sequence[Cord]
+    bushings: Bushings
     forces: Forces
     min_control: Vector  # [control]
     max_control: Vector  # [control]
@@ -60,6 +62,7 @@ class Workspace(Struct):
     geometry: PathGeometry
     """Its gradients are folded into the free variables and time."""
     loads: Sequence[PathLoad]
+    deflections: Deflections
     force_tolerance: float
     """Of each muscle's balance, in maximum forces."""
     controls: Vector  # [control]

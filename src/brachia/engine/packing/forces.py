@@ -3,9 +3,9 @@
 import numpy as np
 
 from brachia.engine import forces as packed
+from brachia.engine.bushings import Bushings
 from brachia.engine.packing.skeleton import SkeletonBuilder
 from brachia.engine.skeleton import Mount, Scalar
-from brachia.engine.spatial import Spatial
 from brachia.engine.vectors import Mat3, Vec3
 from brachia.errors import unknown_name
 from brachia.model import Model
@@ -35,6 +35,19 @@ def pack_cord(model: Model, force: PathActuator | PathSpring) -> packed.Cord:
     )
 
 
+def pack_bushings(builder: SkeletonBuilder) -> Bushings:
+    bushings = [force for force in builder.model.forces if isinstance(force, Bushing)]
+    stiffness = [(each.rotational_stiffness, each.translational_stiffness) for each in bushings]
+    damping = [(each.rotational_damping, each.translational_damping) for each in bushings]
+    return Bushings(
+        frames=[
+            (builder.mount(each.frames[0]), builder.mount(each.frames[1])) for each in bushings
+        ],
+        stiffness=np.array(stiffness, float).ravel(),
+        damping=np.array(damping, float).ravel(),
+    )
+
+
 def pack_forces(builder: SkeletonBuilder) -> packed.Forces:
     model, forces = builder.model, builder.model.forces
     return packed.Forces(
@@ -58,7 +71,6 @@ def pack_forces(builder: SkeletonBuilder) -> packed.Forces:
             for force in forces
             if isinstance(force, PointActuator | TorqueActuator | ExternalLoad)
         ],
-        bushings=[_bushing(builder, force) for force in forces if isinstance(force, Bushing)],
         fields=[_field(builder, force) for force in forces if isinstance(force, ViscousField)],
     )
 
@@ -132,16 +144,6 @@ def _load(
         point_frame=frame(GROUND),
         point=fixed(ORIGIN),
         control=control,
-    )
-
-
-def _bushing(builder: SkeletonBuilder, force: Bushing) -> packed.Bushing:
-    first, second = map(builder.mount, force.frames)
-    return packed.Bushing(
-        first=first,
-        second=second,
-        stiffness=Spatial(Vec3(*force.rotational_stiffness), Vec3(*force.translational_stiffness)),
-        damping=Spatial(Vec3(*force.rotational_damping), Vec3(*force.translational_damping)),
     )
 
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from brachia.engine.bushings import Deflections
 from brachia.engine.drive import Drive
 from brachia.engine.dynamics import Dynamics, LinkLoad
 from brachia.engine.packing.cache import per_model
-from brachia.engine.packing.forces import pack_cord, pack_forces
+from brachia.engine.packing.forces import pack_bushings, pack_cord, pack_forces
 from brachia.engine.packing.muscles import pack_muscle
 from brachia.engine.packing.path_tables import tabulate_paths
 from brachia.engine.packing.paths import new_path_geometry, pack_paths
@@ -45,6 +46,7 @@ def pack_system(model: Model, *, constrained: bool = True) -> System:
         paths=paths,
         muscles=_pack_muscles(model),
         cords=[pack_cord(model, cord) for cord in cords],
+        bushings=pack_bushings(builder),
         forces=forces,
         min_control=np.r_[
             [force.min_control for force in model.controlled], np.negative(unbounded)
@@ -75,7 +77,7 @@ def _pack_muscles(model: Model) -> list[Muscle]:
 
 def new_workspace(system: System, accuracy: float = DEFAULT_ACCURACY) -> Workspace:
     skeleton = system.skeleton
-    kin = new_kinematics(skeleton)
+    kin, springs = new_kinematics(skeleton), len(system.bushings.stiffness)
     joint_variables = 1 + max(len(skeleton.free), *(link.drive.variable for link in skeleton.links))
     return Workspace(
         kin=kin,
@@ -86,6 +88,9 @@ def new_workspace(system: System, accuracy: float = DEFAULT_ACCURACY) -> Workspa
         closure=new_closure(skeleton),
         geometry=new_path_geometry(skeleton, system.paths),
         loads=[PathLoad()] * (len(system.muscles) + len(system.cords)),
+        deflections=Deflections(
+            amount=np.zeros(springs), gradient=np.zeros((springs, len(kin.value)))
+        ),
         controls=np.zeros_like(system.min_control),
         force_tolerance=accuracy,
         force=np.zeros_like(kin.value),
