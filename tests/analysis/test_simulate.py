@@ -12,8 +12,11 @@ from support.tolerances import SIMULATION, WRAPPED_SIMULATION
 
 import brachia as br
 from brachia.analysis import playback
-from brachia.model.forces import CoordinateSpring
+from brachia.model.forces import Bushing, CoordinateSpring
+from brachia.model.frames import Frame
+from brachia.model.functions import PiecewiseLinear
 from brachia.model.paths import ConditionalPathPoint
+from brachia.model.skeleton import Body, Coordinate, Joint
 
 
 def departure(model, excitations, state=None):
@@ -158,6 +161,47 @@ def test_dense_excitations_are_followed_between_the_steps_too(arm):
     np.testing.assert_array_equal(default.time, time)
     assert np.abs(degrees_of(arm, default.values - tight.values)).max() < 0.01
     np.testing.assert_allclose(default.values[:, 4:], tight.values[:, 4:], atol=2e-4)
+
+
+def test_the_errors_of_very_many_corners_do_not_add_up(arm):
+    time = np.linspace(0, 0.2, 10_001)
+    on = np.random.default_rng(0).random((len(time), 6)) < 0.3
+    switching = br.Table(time, arm.control_names, on)
+    default, tight = (br.simulate(arm, switching, accuracy=a).states for a in (1e-5, 1e-8))
+    np.testing.assert_allclose(default.values[:, 4::2], tight.values[:, 4::2], atol=2e-4)
+
+
+def test_a_stiff_bushing_holds_a_light_body():
+    coordinates = tuple(Coordinate(f"q{i}", is_angle=i < 3) for i in range(6))
+    joint = Joint("float", "Free", Frame(), Frame("bead"), coordinates)
+    bushing = Bushing(
+        name="bushing",
+        frames=(joint.parent, joint.child),
+        rotational_stiffness=(1e3,) * 3,
+        translational_stiffness=(1e6,) * 3,
+        rotational_damping=(10.0,) * 3,
+        translational_damping=(1e3,) * 3,
+    )
+    bead = Body("bead", 0.01, (0.02, 0.0, 0.0), (1e-6, 1e-6, 1e-6, 0.0, 0.0, 0.0))
+    model = br.Model("bead", (bead,), (joint,), forces=(bushing,))
+    rest = br.simulate(model, lambda *_: [], end=1.0).states.values[-1, ::2]
+    weight = bead.mass * model.gravity[1]
+    np.testing.assert_allclose(rest, [0, 0, 0.02 * weight / 1e3, 0, weight / 1e6, 0], atol=1e-12)
+
+
+def test_short_steps_at_many_jumps_are_no_stall(arm):
+    bra = arm.muscles[-1]
+    origin, insertion = bra.path.points
+    detour = ConditionalPathPoint("far", origin.frame, (0.04, -0.25, 0), "r_elbow_flex", (0.8, 3))
+    bra = replace(bra, path=replace(bra.path, points=(origin, detour, insertion), wraps=()))
+    shoulder, elbow = arm.joints[-2:]
+    zigzag = PiecewiseLinear(tuple(np.arange(30_001) / 50), (0.7, 0.9) * 15_000 + (0.7,))
+    swing = replace(elbow.coordinates[0], prescribed=zigzag)
+    joints = (*arm.joints[:-1], replace(elbow, coordinates=(swing,)))
+    model = replace(arm, joints=joints, forces=(bra,)).with_locked(shoulder.name)
+    steady = br.Table([0], ["BRA"], [[0.3]])
+    early, late = (br.simulate(model, steady, end=end).states.values[-1] for end in (2, 600))
+    np.testing.assert_allclose(late[-2:], early[-2:], atol=1e-4)
 
 
 def test_the_delft_forearm_slides_along_its_supinator_s_jump():

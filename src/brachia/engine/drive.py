@@ -7,6 +7,9 @@ from brachia.engine.jit import Matrix, Vector, kernel, shared_kernel
 from brachia.engine.muscles import Ramp, activation_after
 from brachia.engine.system import System
 
+_DENSE = 1e-3  # s
+"""Closer knots share the tolerance, since the errors that they leave in an activation add up."""
+
 
 class Drive(NamedTuple):
     """Controls that run straight from knot to knot. A step may pass any knot but the last.
@@ -47,13 +50,14 @@ def activate_muscles(
             min(until, times[knot + 1]),
         )
         elapsed, per_span = time - times[knot], 1.0 / (times[knot + 1] - times[knot])
+        allowed = tolerance / max(_DENSE * per_span, 1.0)
         for index, muscle in enumerate(system.muscles):
             i = muscle.control
             slope = (last[i] - first[i]) * per_span
             least, most = system.min_control[i], system.max_control[i]
             ramp = Ramp(first[i] + slope * elapsed, slope, least, most)
             activations[index] = activation_after(
-                muscle.hill, activations[index], ramp, end - time, tolerance
+                muscle.hill, activations[index], ramp, end - time, allowed
             )
         time = end
         if end == times[knot + 1]:

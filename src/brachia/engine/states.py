@@ -70,7 +70,7 @@ def begin(system: System, stepper: Stepper, time: float, row: Vector) -> bool:
     fill(stepper.rates[0], 0.0)
     fill(stepper.jerk, 0.0)
     stepper.time, stepper.step, stepper.contraction = time, FIRST_STEP, 1.0
-    stepper.stale, stepper.short_steps, stepper.floor = True, 0, SHORTEST_STEP
+    stepper.stale, stepper.short_steps, stepper.floor = True, 0.0, SHORTEST_STEP
     return closed
 
 

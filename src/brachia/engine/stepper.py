@@ -34,7 +34,7 @@ DONE, PAUSED, DIVERGED, STALLED, LOOP_OPEN, UNSHARED = range(6)
 FIRST_STEP = 1e-3  # s
 SHORT_STEP = 1e-5  # s
 MOST_SHORT_STEPS = 200_000
-"""In one simulation. Past this it is stuck, and gives up."""
+"""Past this a simulation is stuck, and gives up."""
 
 SHORTEST_STEP = 1e-7  # s
 _LONGEST_STEP = 0.0101  # s; so that no brief push is stepped over
@@ -68,7 +68,8 @@ class Stepper(Struct):
     """The error left by a Newton pass, as a fraction of its correction, when last measured."""
     stale: bool = True
     """Whether the first row of rates has yet to be found."""
-    short_steps: int = 0
+    short_steps: float = 0.0
+    """Less those that longer steps have since made up for."""
     budget: int = 0
     """How many more steps may be tried before control returns to Python."""
 
@@ -206,7 +207,7 @@ def _resize_step(stepper: Stepper, tried: float, error: float) -> None:
         growth = min(0.9 * error ** (-1 / 3), 4.0) if error < 100.0 else 0.2
         least = stepper.floor if error < inf else SHORTEST_STEP
         stepper.step = min(max(growth * tried, least), _LONGEST_STEP)
-    stepper.short_steps += stepper.step < SHORT_STEP
+    stepper.short_steps = max(stepper.short_steps + 1.0 - stepper.step / SHORT_STEP, 0.0)
 
 
 @kernel
