@@ -106,3 +106,16 @@ def test_onnxruntime_gives_the_same_at_another_size(net, gentle, tmp_path):
     states, excess = runtime.InferenceSession(tmp_path / "arm.onnx").run(None, feed)
     assert np.flatnonzero(excess > 1).tolist() == [2]
     assert np.allclose(states[excess <= 1], net.predict(*gentle)[excess <= 1], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("mark", "offset"),
+    [(b"PK\1\2", 6), (b"PK\1\2", 8), (b"PK\1\2", 10), (b"'shape': (48, 48)", 16)],
+    ids=["zip version", "zip flags", "compression", "array header"],
+)
+def test_a_file_with_one_wrong_byte_is_refused(stored, tmp_path, mark, offset):
+    content = bytearray((stored / "surrogate-1.npz").read_bytes())
+    content[content.index(mark) + offset] = 99
+    (tmp_path / "bad.npz").write_bytes(content)
+    with pytest.raises(br.InputError, match="damaged"):
+        br.load_surrogate(tmp_path / "bad.npz")

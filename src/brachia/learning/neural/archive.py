@@ -38,18 +38,11 @@ def opened(path: str | PathLike[str], kind: str, form: type[_Tree]) -> Iterator[
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except BadZipFile:
-        raise InputError(f"{path} is not a {kind}'s file, or is cut short") from None
-    except (
-        ArithmeticError,
-        CompressionError,
-        EOFError,
-        LookupError,
-        MemoryError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise InputError(f"{path} is damaged: {str(error).splitlines()[0]:.100}") from None
+    except (BadZipFile, CompressionError, EOFError, RuntimeError):  # the last for a wrong zip flag
+        raise InputError(f"{path} is not a {kind}'s file, or is damaged or cut short") from None
+    except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path} is damaged: {cause:.100}") from None
 
 
 def check_indices(indices: Any, size: int, least: int = 0) -> None:
@@ -61,6 +54,8 @@ def _read(path: Path, kind: str) -> dict[str, np.ndarray]:
     checked_size(path)
     with ZipFile(path) as archive:
         check_limit(sum(each.file_size for each in archive.infolist()), MOST_BYTES, "bytes")
+        if archive.testzip():  # NumPy parses an array's header before any checksum is compared
+            raise BadZipFile
     with np.load(path, allow_pickle=False) as saved:
         if str(saved.get("format")) != f"brachia {kind}":
             raise InputError(f"this is not the file of a {kind}")
