@@ -92,6 +92,8 @@ def test_recordings_that_cannot_be_learned_from_are_refused(arm):
         ((states_table(arm, states.time[::5], states.values[::5]), controls), "0.05 s apart"),
         ((states, br.Table(controls.time, names, pushed)), "reserve of 0.58"),
         ((states, replace(controls, time=controls.time + 5)), "share less than"),
+        ((states, controls.select(controls.names[:5])), "differs in .*BRA/activation"),
+        (recording(arm.with_hand_mass(1)), "is not what 'arm' does"),
     ]:
         with pytest.raises(br.InputError, match=cause):
             br.train_surrogate(arm, recordings=[pair])

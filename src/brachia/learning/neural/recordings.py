@@ -5,6 +5,8 @@ from typing import cast
 
 import numpy as np
 
+from brachia import progress
+from brachia.analysis.batch import simulate_batch
 from brachia.analysis.controls import control_values
 from brachia.analysis.motion import find_column, radians_per_unit
 from brachia.analysis.reserves import RESERVE_LIMIT
@@ -19,6 +21,8 @@ Recording = tuple[Table, Table]
 """States, and the controls that produced them."""
 
 _HELD_OUT = 5  # one piece in so many
+_REPLAYS, _REPLAY_TIME = 32, 0.1  # s
+_REPLAY_LIMIT = 0.02  # rad, m or activation, at the median; leaves room for small reserves
 
 
 def movement_of(model: Model, recording: Recording, dt: float, *, exact: bool = True) -> Movement:
@@ -41,7 +45,25 @@ def movement_of(model: Model, recording: Recording, dt: float, *, exact: bool = 
             f"model's own controls; the limit is {RESERVE_LIMIT:g}"
         )
     held = Table(controls.time, model.control_names, own).resample(times[1:] - dt / 2).values
-    return Movement(held, _state_rows(model, states.resample(times)))
+    movement = Movement(held, _state_rows(model, states.resample(times)))
+    if exact and (strays := _unexplained(model, movement, dt)):
+        raise InputError(
+            f"{states.label} is not what {model.name!r} does under {controls.label}: it differs in "
+            f"{listed(strays)}; give the model and all the controls that produced it"
+        )
+    return movement
+
+
+def _unexplained(model: Model, movement: Movement, dt: float) -> list[str]:
+    """The states that end elsewhere when the engine replays short stretches. Speeds are let be."""
+    u, x = movement
+    steps = min(round(_REPLAY_TIME / dt), len(u))
+    firsts = np.linspace(0, len(u) - steps, _REPLAYS).astype(int)
+    with progress.muted():
+        ends = simulate_batch(model, u[firsts[:, None] + np.arange(steps)], x[firsts], dt)[:, -1]
+    misses = np.median(np.abs(ends - x[firsts + steps]), 0)
+    misses[1 : 2 * len(model.coordinates) : 2] = 0.0
+    return [model.state_names[column] for column in np.flatnonzero(misses > _REPLAY_LIMIT)]
 
 
 def _state_rows(model: Model, table: Table) -> Floats:
