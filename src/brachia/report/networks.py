@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from brachia.learning.neural.fitting import SurrogateTraining
     from brachia.learning.neural.scoring import Score
 
-MEDIAN_LIMIT, P95_LIMIT = 0.25, 1.0  # degrees
-HAND_LIMIT, _MISS = 10.0, 50.0  # mm
+_MEDIAN_LIMIT, _P95_LIMIT = 0.25, 1.0  # degrees
+_HAND_LIMIT, _MISS = 10.0, 50.0  # mm
 
 _KINDS = {
     "random": "Random excitations",
@@ -42,7 +42,7 @@ def surrogate_page(model: Model, trained: "SurrogateTraining", summary: Mapping[
         f"A surrogate of {model.name}",
         lead=f"It learned from {trained.seconds:,.0f} s of movement, in steps of {1e3 * dt:g} ms. "
         "Each test is an open-loop prediction of up to a second that it had not seen.",
-        checks=[_angle_check(kind, score) for kind, score in scores.items()],
+        checks=angle_checks(scores),
         sections=[
             Section(
                 "Errors and training",
@@ -80,14 +80,29 @@ def predictions(model: Model, score: "Score", dt: float) -> Figure:
     return panels(grid, "The joints that move most, with the surrogate's prediction.", len(shown))
 
 
+def angle_checks(scores: Mapping[str, "Score"]) -> list[Check]:
+    return [_angle_check(kind, score) for kind, score in scores.items()]
+
+
 def _angle_check(kind: str, score: "Score") -> Check:
     median, p95 = np.degrees([score.median, score.p95])
     return Check(
         _KINDS[kind],
-        bool(median <= MEDIAN_LIMIT and p95 <= P95_LIMIT),
+        bool(median <= _MEDIAN_LIMIT and p95 <= _P95_LIMIT and not score.lost),
         f"{median:.2f}° at the median, {p95:.2f}° at the 95th percentile",
-        f"at most {MEDIAN_LIMIT:g}° and {P95_LIMIT:g}°",
+        f"at most {_MEDIAN_LIMIT:g}° and {_P95_LIMIT:g}°",
         "Raise --budget, or --lock the coordinates that you do not need.",
+    )
+
+
+def hand_check(reaches: "Reaches") -> Check:
+    median, p95 = 1e3 * np.percentile(reaches.errors, [50, 95])
+    return Check(
+        "Final hand error",
+        bool(median <= _HAND_LIMIT),
+        f"{median:.1f} mm at the median, {p95:.1f} mm at the 95th percentile",
+        f"at most {_HAND_LIMIT:g} mm at the median",
+        "Raise --budget, or learn through a better surrogate.",
     )
 
 
@@ -95,14 +110,6 @@ def controller_page(
     model: Model, reaches: "Reaches", summary: Mapping[str, Any], losses: Floats | None = None
 ) -> Page:
     errors = 1e3 * reaches.errors
-    median, p95 = np.percentile(errors, [50, 95])
-    check = Check(
-        "Final hand error",
-        bool(median <= HAND_LIMIT),
-        f"{median:.1f} mm at the median, {p95:.1f} mm at the 95th percentile",
-        f"at most {HAND_LIMIT:g} mm at the median",
-        "Raise --budget, or learn through a better surrogate.",
-    )
     overall = [_shares({"": errors}, "Final hand error (mm)", "Reaches within it (%)")]
     overall += [] if losses is None else [_learning(losses, "Cost, on the surrogate")]
     paths = panels(
@@ -114,7 +121,7 @@ def controller_page(
         f"A reaching controller for {model.name}",
         lead=f"{len(errors)} reaches to targets that it had not seen, simulated on the engine.",
         checks=[
-            check,
+            hand_check(reaches),
             Check("Misses", None, f"{np.sum(errors > _MISS)} end over {_MISS:g} mm away"),
         ],
         sections=[

@@ -13,13 +13,8 @@ from brachia.learning.neural.controller import Reaches
 from brachia.learning.neural.recordings import Recording
 from brachia.learning.neural.scoring import Score
 from brachia.report import REPORT, Page
-from brachia.report.networks import (
-    HAND_LIMIT,
-    MEDIAN_LIMIT,
-    P95_LIMIT,
-    controller_page,
-    surrogate_page,
-)
+from brachia.report.networks import angle_checks, controller_page, hand_check, surrogate_page
+from brachia.report.page import Check
 from brachia.workflow.inputs import input_files, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.subject import prepare_subject
@@ -39,7 +34,7 @@ def run_surrogate_training(
     opened, recordings = prepare_subject(model, settings).model, _recordings(files, settings)
     trained = br.train_surrogate(opened, recordings=recordings, checkpoint=_resume(output), **how)
     trained.surrogate.save(output, inputs.values())
-    found = _of_scores(trained.scores) | {"training_seconds": trained.seconds}
+    found = _of_scores(trained.scores, how["budget"]) | {"training_seconds": trained.seconds}
     summary = _summary("surrogate train", inputs, settings, how, found, output, _beside(output))
     _report(_beside(output), summary, settings, lambda: surrogate_page(opened, trained, summary))
     return summary
@@ -73,7 +68,7 @@ def run_controller_training(
         opened, teacher, hand=settings.hand, checkpoint=_resume(output), **how
     )
     trained.controller.save(output, inputs.values())
-    found = _of_reaches(trained.test)
+    found = _of_reaches(trained.test, how["budget"])
     summary = _summary("controller train", inputs, settings, how, found, output, _beside(output))
     _report(
         _beside(output),
@@ -123,7 +118,7 @@ def _recordings(files: Files, settings: Settings) -> list[Recording]:
     return [(open_table(states, settings), br.read_table(controls)) for states, controls in files]
 
 
-def _of_scores(scores: Mapping[str, Score]) -> Summary:
+def _of_scores(scores: Mapping[str, Score], budget: float = 1.0) -> Summary:
     errors = {
         kind: {
             "median_deg": np.degrees(score.median),
@@ -133,16 +128,22 @@ def _of_scores(scores: Mapping[str, Score]) -> Summary:
         }
         for kind, score in scores.items()
     }
-    poor = any(e["median_deg"] > MEDIAN_LIMIT or e["p95_deg"] > P95_LIMIT for e in errors.values())
-    note = f"The errors pass {MEDIAN_LIMIT:g}° (median) or {P95_LIMIT:g}° (95th percentile)."
-    return {"angle_errors": errors, "notes": [note] * poor}
+    remarks = _remarks(angle_checks(scores), budget)
+    if lost := sum(score.lost for score in scores.values()):
+        remarks["problems"].append(f"{lost} of the test's predictions ended in NaN.")
+    return {"angle_errors": errors} | remarks
 
 
-def _of_reaches(reaches: Reaches) -> Summary:
+def _of_reaches(reaches: Reaches, budget: float = 1.0) -> Summary:
     median, p95 = 1e3 * np.percentile(reaches.errors, [50, 95])
     error = {"median_mm": median, "p95_mm": p95, "reaches": len(reaches.errors)}
-    note = f"The hand misses by more than {HAND_LIMIT:g} mm at the median."
-    return {"hand_error": error, "notes": [note] * bool(median > HAND_LIMIT)}
+    return {"hand_error": error} | _remarks([hand_check(reaches)], budget)
+
+
+def _remarks(checks: Iterable[Check], budget: float) -> Summary:
+    """A check that fails is a problem, unless the user asked for a brief training."""
+    failed = [f"{c.name}: not within the limit, {c.limit}." for c in checks if not c.passed]
+    return {"notes": failed, "problems": []} if budget < 1 else {"notes": [], "problems": failed}
 
 
 def _summary(

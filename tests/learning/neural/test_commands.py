@@ -2,8 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
 from support.command import brachia
+
+from brachia.learning.neural.surrogate import Surrogate
 
 
 @pytest.fixture(autouse=True)
@@ -29,9 +32,19 @@ def test_a_controller_learns_and_is_reported(stored, folder):
     assert "Hand paths" in (folder / "c_report/report.html").read_text("utf-8")
     summary = json.loads((folder / "c_report/summary.json").read_text())
     assert summary["hand_error"]["median_mm"] < 120  # the targets are some 270 mm away
-    assert "misses by more than 10 mm" in ran.out
+    assert "Note: Final hand error: not within the limit" in ran.out
     again = brachia("controller", "test", "c.npz", "arm", "--json")
     assert again.json["hand_error"] == summary["hand_error"]
+    assert (again.status, again.json["problems"]) == (1, summary["notes"])
+
+
+def test_a_surrogate_that_ends_in_nan_is_a_problem(net):
+    constants = net.network.constants._replace(pose_spread=np.zeros(2, np.float32))
+    Surrogate(net.network._replace(constants=constants), net.origin, net.envelope).save("a.npz")
+    ran = brachia("surrogate", "test", "a.npz", "arm", "--count", 2)
+    assert ran.status == 1
+    assert "Random excitations: not within the limit" in ran.err
+    assert "4 of the test's predictions ended in NaN" in ran.err
 
 
 @pytest.mark.parametrize(

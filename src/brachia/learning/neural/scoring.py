@@ -35,6 +35,11 @@ class Score:
     def p95(self) -> float:
         return float(np.percentile(self.errors, 95))
 
+    @property
+    def lost(self) -> int:
+        """How many predictions ended in NaN. Each counts as an error of half a turn."""
+        return sum(not np.isfinite(each).all() for each in self.predicted)
+
     def __repr__(self) -> str:
         median, p95 = np.degrees([self.median, self.p95])
         return f"<Score: {len(self.errors)} movements, median {median:.2f}°, 95% under {p95:.2f}°>"
