@@ -1,12 +1,15 @@
 """The docs' Python examples run, and their links lead somewhere."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# Stored copies of what a page's shell commands take minutes to make.
+MADE = {"controller.md": {"reach.npz": ROOT / "tests/learning/neural/files/controller-1.npz"}}
 
 
 def examples(page):
@@ -21,6 +24,8 @@ def anchors(page):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for name, stored in MADE.get(page.name, {}).items():
+        shutil.copy(stored, name)
     namespace = {"__name__": "example"}
     for example in examples(page):
         exec(compile(example, str(page), "exec"), namespace)
