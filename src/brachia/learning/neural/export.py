@@ -17,7 +17,7 @@ from brachia.learning.neural.network import Network, State, advance, decode, enc
 from brachia.learning.neural.surrogate import Surrogate
 
 _OPSET, _IR_VERSION = 18, 8
-_TRIAL_STEPS = 10
+_TRIALS, _TRIAL_STEPS = 16, 10
 _TOLERANCE = 1e-3  # of the range of each state
 
 
@@ -27,7 +27,8 @@ def export(surrogate: Surrogate, path: str | PathLike[str], inputs: Inputs) -> f
     from onnxruntime import InferenceSession
 
     content = _model(surrogate)
-    x0, u = surrogate.origin.states, surrogate.origin.controls[:, None].repeat(_TRIAL_STEPS, 1)
+    x0 = surrogate.origin.states[:_TRIALS]
+    u = surrogate.origin.controls[:_TRIALS, None].repeat(_TRIAL_STEPS, 1)
     feed = {"u": u.astype(np.float32), "x0": x0.astype(np.float32)}
     found, _ = InferenceSession(content, providers=["CPUExecutionProvider"]).run(None, feed)
     with warnings.catch_warnings(action="ignore", category=ResultWarning):

@@ -54,8 +54,13 @@ class Origin(NamedTuple):
 
 
 def origin_of(model: Model, states: Floats, controls: Floats) -> Origin:
-    """From rows of states that the model has passed through, with their controls."""
-    rows = np.linspace(0, len(states) - 1, _PROBES).astype(int)
+    """From rows of states that the model has passed through, with their controls.
+
+    Joint limits and bounds on controls act only at the extremes, so those are probed too.
+    """
+    spaced = np.linspace(0, len(states) - 1, _PROBES).astype(int)
+    q = states[:, : 2 * len(model.coordinates) : 2]
+    rows = np.r_[spaced, q.argmin(0), q.argmax(0), controls.argmin(0), controls.argmax(0)]
     probes = states[rows], controls[rows].astype(float)
     names = model.name, model.state_names, model.control_names
     return Origin(*names, *probes, _responses(model, *probes))
