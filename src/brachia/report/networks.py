@@ -47,9 +47,8 @@ def surrogate_page(model: Model, trained: "SurrogateTraining", summary: Mapping[
             Section(
                 "Errors and training",
                 [
-                    panels(
-                        [spread, *curves], "The test, and the two stages of training.", height=200
-                    )
+                    panels([spread], "The test.", height=200),
+                    panels(curves, "The two stages of training.", height=200),
                 ],
             ),
             *(Section(_KINDS[k], [predictions(model, score, dt)]) for k, score in scores.items()),
@@ -122,7 +121,7 @@ def controller_page(
         lead=f"{len(errors)} reaches to targets that it had not seen, simulated on the engine.",
         checks=[
             hand_check(reaches),
-            Check("Misses", None, f"{np.sum(errors > _MISS)} end over {_MISS:g} mm away"),
+            Check("Misses", None, f"{np.sum(errors > _MISS)} by over {_MISS:g} mm"),
         ],
         sections=[
             Section("Hand paths and speeds", [paths]),

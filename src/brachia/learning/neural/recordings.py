@@ -49,7 +49,8 @@ def movement_of(model: Model, recording: Recording, dt: float, *, exact: bool = 
     if exact and (strays := _unexplained(model, movement, dt)):
         raise InputError(
             f"{states.label} is not what {model.name!r} does under {controls.label}: it differs in "
-            f"{listed(strays)}; give the model and all the controls that produced it"
+            f"{listed(strays)}; give the model and all the controls that produced it, "
+            f"and a dt below {dt:g} s if they change faster"
         )
     return movement
 
