@@ -24,7 +24,7 @@ _HAND_LIMIT, _MISS = 10.0, 50.0  # mm
 _KINDS = {
     "random": "Random excitations",
     "reaches": "Tracked reaches",
-    "recordings": "Held-out recordings",
+    "recordings": "Your recordings",
     "focus": "The given movement",
 }
 _MOST_ANGLES, _MOST_MUSCLE_LINES, _SHOWN_REACHES, _REACHES_IN_DETAIL = 3, 8, 16, 3

@@ -55,7 +55,7 @@ def test_a_brief_training_on_files_predicts_the_part_held_out(arm, tmp_path, mon
     assert ran.json["training_seconds"] == pytest.approx(8)
     assert ran.json["angle_errors"]["recordings"]["median_deg"] < 1
     assert not (tmp_path / "a_unfinished").exists()
-    assert "Held-out recordings" in (tmp_path / "a_report/report.html").read_text("utf-8")
+    assert "Your recordings" in (tmp_path / "a_report/report.html").read_text("utf-8")
 
     u, x = movement_of(model, (states.between(4, 5), controls), 0.01)
     predicted = br.load_surrogate("a.npz", model).predict([u], x[0])[0]
