@@ -100,6 +100,15 @@ def test_a_process_that_runs_on_old_sources_does_not_cache_them_as_new(tmp_path)
     assert run_caller(tmp_path, tmp_path / "cache") == ["compiling", "2"]
 
 
+def test_a_full_cache_disk_stops_nothing(tmp_path):
+    write_kernels(tmp_path, 4)
+    full = "import errno, tempfile\ndef full(**_): raise OSError(errno.ENOSPC, 'full')\n"
+    full += "tempfile.TemporaryFile = full"
+    assert run_caller(tmp_path, tmp_path / "cache", full) == ["compiling", "4"]
+    assert run_caller(tmp_path, tmp_path / "cache") == ["compiling", "4"]
+    assert run_caller(tmp_path, tmp_path / "cache", full) == ["4"]
+
+
 def test_kernels_run_with_nowhere_to_cache_them(tmp_path):
     write_kernels(tmp_path, 3)
     assert run_caller(tmp_path, tmp_path / "callee.py" / "not a folder") == ["compiling", "3"]

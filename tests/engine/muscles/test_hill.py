@@ -140,6 +140,12 @@ def test_activation_follows_a_ramp_to_its_tolerance(hill, activation, excitation
     assert after == pytest.approx(expected, abs=2e-5)
 
 
+def test_an_instant_de_groote_fibre_on_an_elastic_tendon_is_never_wholly_off():
+    muscle = replace(ELASTIC["de groote"], instant_activation=True)
+    assert pack_muscle(muscle).min_activation == 0.01
+    assert pack_muscle(replace(muscle, rigid_tendon=True)).min_activation == 0
+
+
 def test_each_de_groote_muscle_has_its_own_time_constants():
     """OpenSim gives all of them those of the first that it evaluates."""
     muscle = replace(ELASTIC["de groote"], activation_time_constant=0.03, activation_smoothing=1e3)

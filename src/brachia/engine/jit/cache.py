@@ -8,6 +8,7 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
@@ -46,6 +47,11 @@ def stamp_at_import(folder: Path) -> str:
 
 
 class _Locator(caching.UserWideCacheLocator):
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> Any:
+        """Even if the folder cannot be written: it may have been filled beforehand."""
+        return cls(function, file)
+
     def get_cache_path(self) -> str:
         root = os.environ.get("BRACHIA_CACHE") or user_cache_path("brachia")
         return str(Path(root, self.get_source_stamp()))
@@ -58,7 +64,9 @@ class _Results(caching.CompileResultCacheImpl):
     _locator_classes: ClassVar = [_Locator]
 
 
-class _Cache(caching.FunctionCache):
+class DiskCache(caching.FunctionCache):
+    """For one kernel. With nowhere to write, the kernel is compiled in each process."""
+
     _impl_class = _Results
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -66,18 +74,13 @@ class _Cache(caching.FunctionCache):
 
         Cached kernels need none of it, since they do not use Numba's memory runtime.
         """
-        with self._guard_against_spurious_io_errors():
+        with suppress(OSError):
             return self._load_overload(signature, context)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         """Not if the sources were edited or upgraded while this process ran on the old ones."""
         folder = Path(self._py_func.__code__.co_filename).parent
         if _stamp(folder, _engine_digest()) == stamp_at_import(folder):
-            super().save_overload(signature, compiled)
-
-
-def disk_cache(function: Callable[..., Any]) -> Any:
-    """A cache for one kernel. With nowhere to write, the kernel is compiled in each process."""
-    if _Locator.from_function(function, function.__code__.co_filename) is None:
-        return caching.NullCache()
-    return _Cache(function)
+            with suppress(OSError):
+                super().save_overload(signature, compiled)

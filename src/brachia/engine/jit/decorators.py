@@ -12,7 +12,7 @@ from numba.core import event
 from brachia import progress
 from brachia.engine.jit import spans, structs  # noqa: F401  (they register with Numba)
 from brachia.engine.jit.boxing import guard_named_tuples
-from brachia.engine.jit.cache import disk_cache, stamp_at_import
+from brachia.engine.jit.cache import DiskCache, stamp_at_import
 from brachia.engine.jit.layout import Struct, array_kind
 from brachia.engine.jit.numba_types import numba_type
 from brachia.engine.jit.symbols import external_function
@@ -63,7 +63,7 @@ class Kernel:
     def _entry_point(self) -> Any:
         self._link()
         self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
-        self._dispatcher._cache = disk_cache(self.function)
+        self._dispatcher._cache = DiskCache(self.function)
         with event.install_listener("numba:compile", _Announcer()):
             return self._dispatcher.compile(self._signature)
 

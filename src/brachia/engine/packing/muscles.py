@@ -129,6 +129,8 @@ def _de_groote(muscle: DeGrooteFregly2016Muscle) -> dict[str, Any]:
     return {
         "model": DE_GROOTE,
         **_rates(muscle),
+        # A fibre that is switched off at once and wholly would have no velocity of its own.
+        "min_activation": 0.01 if muscle.instant_activation and not muscle.rigid_tendon else 0.0,
         "smoothing": muscle.activation_smoothing,
         "tendon_exponent": curves.de_groote_exponent(muscle.tendon_strain),
         # With an elastic tendon, OpenSim's simulations leave the damping out.
