@@ -1,25 +1,25 @@
 """Small dense linear algebra."""
 
-from brachia.engine.jit import Matrix, Vector, kernel
+from brachia.engine.jit import Matrix, Vector, inline_kernel, kernel
 
 # A pivot this small beside its diagonal entry is rounding error: its row repeats earlier ones.
 _NEGLIGIBLE_PIVOT = 1e-13
 
 
-@kernel
+@inline_kernel
 def fill(vector: Vector, value: float) -> None:
     for i in range(len(vector)):
         vector[i] = value
 
 
-@kernel
+@inline_kernel
 def copy(source: Vector, target: Vector) -> None:
     """As many elements as `target` holds."""
     for i in range(len(target)):
         target[i] = source[i]
 
 
-@kernel
+@inline_kernel
 def inner(a: Vector, b: Vector) -> float:
     """Over as many elements as `a` holds."""
     total = 0.0
@@ -28,7 +28,7 @@ def inner(a: Vector, b: Vector) -> float:
     return total
 
 
-@kernel
+@inline_kernel
 def add_scaled(target: Vector, factor: float, source: Vector) -> None:
     """Over as many elements as `target` holds."""
     for i in range(len(target)):

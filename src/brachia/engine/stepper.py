@@ -38,6 +38,7 @@ MOST_SHORT_STEPS = 200_000
 
 SHORTEST_STEP = 1e-7  # s
 _LONGEST_STEP = 0.0101  # s; so that no brief push is stepped over
+_STRETCH = 1.08  # a step may use up most of its margin of safety, if that spares another
 _FLOOR_MEMORY = 0.05  # s
 _MOST_ITERATIONS = 8
 _NEWTON_TOLERANCE = 0.1  # of the step's
@@ -241,7 +242,7 @@ def take_step(system: System, stepper: Stepper, drive: Drive) -> int:
             return DIVERGED
     while stepper.short_steps <= MOST_SHORT_STEPS:
         stepper.budget -= 1
-        parts = ceil((end - stepper.time) / stepper.step)
+        parts = ceil((end - stepper.time) / (_STRETCH * stepper.step))
         time = end if parts == 1 else stepper.time + (end - stepper.time) / parts
         step, allowed, floor = time - stepper.time, stepper.step, stepper.floor
         error = _try_step(system, stepper, drive, time)

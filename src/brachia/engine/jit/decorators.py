@@ -15,6 +15,7 @@ from brachia.engine.jit.boxing import guard_named_tuples
 from brachia.engine.jit.cache import DiskCache, stamp_at_import
 from brachia.engine.jit.layout import Struct, array_kind
 from brachia.engine.jit.numba_types import numba_type
+from brachia.engine.jit.short_loops import ShortLoopCompiler
 from brachia.engine.jit.symbols import external_function
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -28,6 +29,7 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
     "no_rewrites": True,
     "_nrt": False,
+    "pipeline_class": ShortLoopCompiler,
 }
 
 guard_named_tuples()

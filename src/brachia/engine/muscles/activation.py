@@ -51,8 +51,10 @@ def activation_after(
     # pull of a gap is given the same form, with a factor fitted to match.
     rate, start = max(hill.rise_rate, hill.fall_rate), _excitation(ramp, 0.0)
     slope = abs(ramp.slope) + 0.1 * rate * abs(start - activation)
-    steps = 1 + int(min(duration * max(2.0 * rate, sqrt(0.01 * rate * slope / tolerance)), 1e6))
-    step = duration / steps
+    roughness, steps, step = 0.01 * rate * slope, 1, duration
+    if 2.0 * rate * duration > 1.0 or roughness * duration * duration > tolerance:
+        steps += int(min(duration * max(2.0 * rate, sqrt(roughness / tolerance)), 1e6))
+        step /= steps
     for index in range(steps):
         middle, end = _excitation(ramp, (index + 0.5) * step), _excitation(ramp, (index + 1) * step)
         k1 = activation_rate(hill, start, activation)

@@ -20,7 +20,7 @@ class Contraction(NamedTuple):
     """The slope of the fibre's velocity with the path's length."""
 
 
-@shared_kernel
+@inline_kernel
 def contract(
     hill: Hill,
     activation: float,
