@@ -1,6 +1,6 @@
 """The cerebellar learner's accuracy and speed, each against its target.
 
-python benchmarks/cerebellum.py [--tutorial FOLDER] [paper speed default muscles]
+python -m benchmarks.cerebellum [--tutorial FOLDER] [paper speed default muscles]
 
 FOLDER holds arm26.osim and arm26_InverseKinematics.mot, from OpenSim's tutorial. Without it, the
 built-in arm stands in for arm26, and the recording is left out.

@@ -1,7 +1,7 @@
 """Time and memory of reading a marker file, against OpenSim's two TRC readers.
 
-python benchmarks/recordings.py trial.trc ...
-python benchmarks/recordings.py --minutes 60    # synthetic: 60 markers at 200 Hz
+python -m benchmarks.recordings trial.trc ...
+python -m benchmarks.recordings --minutes 60    # synthetic: 60 markers at 200 Hz
 """
 
 import argparse

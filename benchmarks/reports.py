@@ -1,6 +1,6 @@
 """The size of a trial's report, and the time to make it, on synthetic recordings.
 
-python benchmarks/reports.py
+python -m benchmarks.reports
 """
 
 import time

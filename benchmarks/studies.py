@@ -1,6 +1,6 @@
 """Time and memory of ``brachia study`` as a whole process, on synthetic subjects. Needs POSIX.
 
-python benchmarks/studies.py --subjects 15 150
+python -m benchmarks.studies --subjects 15 150
 """
 
 import argparse

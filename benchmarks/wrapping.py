@@ -1,7 +1,7 @@
 """Wrapped paths against OpenSim's: lengths, moment arms, the reasons they differ, and speed.
 
-python benchmarks/wrapping.py model.osim ...               # the middle half of each range
-python benchmarks/wrapping.py model.osim --motions a.mot ...
+python -m benchmarks.wrapping model.osim ...               # the middle half of each range
+python -m benchmarks.wrapping model.osim --motions a.mot ...
 
 Constraints are off in both, so that they measure the same poses.
 """

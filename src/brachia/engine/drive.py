@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from brachia.engine.dense import copy
-from brachia.engine.jit import Matrix, Vector, kernel, shared_kernel
+from brachia.engine.jit import Matrix, Vector, kernel
 from brachia.engine.muscles import Ramp, activation_after
 from brachia.engine.system import System
 
@@ -31,7 +31,7 @@ def set_controls(system: System, drive: Drive, time: float, controls: Vector) ->
         controls[i] = min(max(control, system.min_control[i]), system.max_control[i])
 
 
-@shared_kernel
+@kernel
 def activate_muscles(
     system: System,
     drive: Drive,

@@ -4,10 +4,11 @@ from brachia.engine.bushings import measure_bushings
 from brachia.engine.dense import add_scaled, add_square, copy, fill, inner
 from brachia.engine.dynamics import add_inertial_forces, compose_mass_matrix, weigh_links
 from brachia.engine.forces import add_forces, cord_tension, spring_engagement
-from brachia.engine.jit import Vector, kernel, shared_kernel
+from brachia.engine.jit import Vector, inline_kernel, kernel, shared_kernel
 from brachia.engine.kinematics import move_links, place_links
 from brachia.engine.loops import measure_loops
-from brachia.engine.muscles import contract, rigid_force
+from brachia.engine.muscles import rigid_force
+from brachia.engine.muscles.contraction import balance_stage, guess_stage
 from brachia.engine.paths import measure_paths
 from brachia.engine.speeds import push_coordinate
 from brachia.engine.system import System, Workspace
@@ -31,7 +32,7 @@ def survey_pose(system: System, work: Workspace) -> None:
     fill(work.drift, 0.0)
 
 
-@kernel
+@inline_kernel
 def move_paths(system: System, work: Workspace) -> None:
     """Each path's length, carried along its gradient from the surveyed pose, and its speed."""
     free = len(work.drift)
@@ -56,13 +57,16 @@ def contract_muscles(
         hill = muscle.hill
         activation = work.controls[muscle.control] if hill.instant else base[index]
         if hill.elastic:
-            result = contract(
-                hill, activation, load.length, base[fiber], step, rates[fiber], work.force_tolerance
-            )
-            rates[fiber], load.tension = result.fiber_velocity, result.force
-            load.stiffness, load.fiber_slope = result.stiffness, result.velocity_slope
+            load.stage = guess_stage(hill, activation, load.length, base[fiber], step, rates[fiber])
         else:
             load.tension, load.damping = rigid_force(hill, activation, load.length, load.speed)
+    # In two loops, the processor overlaps the work on several muscles.
+    for index in range(count):
+        hill, load = system.muscles[index].hill, work.loads[index]
+        if hill.elastic:
+            result = balance_stage(hill, load.stage, work.force_tolerance)
+            rates[count + index], load.tension = result.fiber_velocity, result.force
+            load.stiffness, load.fiber_slope = result.stiffness, result.velocity_slope
 
 
 @shared_kernel
@@ -87,8 +91,11 @@ def sum_forces(system: System, work: Workspace) -> Vector:
         load.tension, load.stiffness, load.damping = cord_tension(
             system.cords[index], work.controls, load.length, load.speed
         )
-    for index in range(len(work.loads)):
-        add_scaled(force[:free], -work.loads[index].tension, work.geometry.gradient[index])
+    for i in range(free):
+        pull = 0.0
+        for index, load in enumerate(work.loads):
+            pull += load.tension * work.geometry.gradient[index, i]
+        force[i] -= pull
     for index, gradient in enumerate(work.deflections.gradient):
         deflection = work.deflections.amount[index] + inner(work.drift, gradient)
         tension = system.bushings.stiffness[index] * deflection

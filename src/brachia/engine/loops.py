@@ -70,7 +70,7 @@ def oppose_loop_accelerations(skeleton: Skeleton, kin: Kinematics, closure: Clos
         row += 6 if loop.welded else 3
 
 
-@shared_kernel
+@kernel
 def factor_closure(closure: Closure) -> bool:
     """Whether H is positive definite over the motions that the loops allow."""
     matrix = closure.matrix
@@ -89,7 +89,7 @@ def factor_closure(closure: Closure) -> bool:
     return True
 
 
-@shared_kernel
+@kernel
 def solve_closure(closure: Closure, x: Vector) -> None:
     """Overwrite the force `x`, which has one entry for each free variable, with the solution."""
     solve_ldl(closure.matrix, x)

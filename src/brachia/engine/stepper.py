@@ -8,7 +8,7 @@ which mostly ends after one pass.
 
 from math import ceil, inf, sqrt
 
-from brachia.engine.dense import add_scaled, copy, fill, inner
+from brachia.engine.dense import add_scaled, copy, inner
 from brachia.engine.drive import Drive, activate_muscles, set_controls
 from brachia.engine.equations import (
     contract_muscles,
@@ -26,7 +26,7 @@ from brachia.engine.loops import (
     solve_closure,
 )
 from brachia.engine.system import System, Workspace
-from brachia.engine.tableau import Tableau
+from brachia.engine.tableau import STAGES, Tableau
 
 # How a stretch of simulation ended.
 DONE, PAUSED, DIVERGED, STALLED, LOOP_OPEN, UNSHARED = range(6)
@@ -41,7 +41,7 @@ _LONGEST_STEP = 0.0101  # s; so that no brief push is stepped over
 _STRETCH = 1.08  # a step may use up most of its margin of safety, if that spares another
 _FLOOR_MEMORY = 0.05  # s
 _MOST_ITERATIONS = 8
-_NEWTON_TOLERANCE = 0.1  # of the step's
+_NEWTON_TOLERANCE = 0.3  # of the step's
 
 
 class Stepper(Struct):
@@ -148,11 +148,13 @@ def _refresh(system: System, stepper: Stepper) -> bool:
 def _prepare_stage(stepper: Stepper, stage: int, step: float) -> None:
     """The stage's explicit part, and a guess at its rates."""
     tableau, rates, free = stepper.tableau, stepper.rates[stage], len(stepper.jerk)
-    copy(stepper.state, stepper.base)
-    fill(rates, 0.0)
-    for earlier in range(stage):
-        add_scaled(stepper.base, step * tableau.weights[stage, earlier], stepper.rates[earlier])
-        add_scaled(rates, tableau.guess[stage, earlier], stepper.rates[earlier])
+    weights, guess = tableau.weights[stage], tableau.guess[stage]
+    for i in range(len(rates)):
+        change = rate = 0.0
+        for earlier in range(STAGES - 1):  # a fixed count, which the compiler unrolls
+            known = stepper.rates[earlier, i] if earlier < stage else 0.0
+            change, rate = change + weights[earlier] * known, rate + guess[earlier] * known
+        stepper.base[i], rates[i] = stepper.state[i] + step * change, rate
     activations = stepper.activations[stage]
     copy(activations, stepper.base[2 * free : 2 * free + len(activations)])
     if stage == 1:
@@ -165,7 +167,7 @@ def _step_error(system: System, stepper: Stepper, step: float) -> float:
     total = 0.0
     for i in range(len(stepper.state)):
         error = 0.0
-        for stage in range(len(stepper.rates)):
+        for stage in range(STAGES):
             error += stepper.tableau.error[stage] * stepper.rates[stage, i]
         total += (error * system.error_weight[i]) ** 2
     return step * sqrt(total) / stepper.tolerance
@@ -182,8 +184,8 @@ def _try_step(system: System, stepper: Stepper, drive: Drive, end: float) -> flo
         knot = activate_muscles(system, drive, knot, time, until, stepper.tolerance, activations)
         time, earlier = until, activations
 
-    stepper.contraction = max(stepper.contraction, 1e-4) ** 0.9  # so that it is measured anew
-    for stage in range(1, len(stepper.rates)):
+    stepper.contraction = max(stepper.contraction, 1e-4) ** 0.95  # so that it is measured anew
+    for stage in range(1, STAGES):
         time = end - step * (1.0 - tableau.nodes[stage])
         set_controls(system, drive, time, stepper.work.controls)
         _prepare_stage(stepper, stage, step)
@@ -215,7 +217,7 @@ def _resize_step(stepper: Stepper, tried: float, error: float) -> None:
 def _accept(stepper: Stepper, step: float) -> None:
     """Move to the last stage, and back onto the loops."""
     work, state, free = stepper.work, stepper.state, len(stepper.jerk)
-    first, last = stepper.rates[0], stepper.rates[len(stepper.rates) - 1]
+    first, last = stepper.rates[0], stepper.rates[STAGES - 1]
     for i in range(free):
         stepper.jerk[i] = (last[free + i] - first[free + i]) / step
     for i in range(len(state)):

@@ -8,6 +8,7 @@ from brachia.engine.forces import Cord, Forces
 from brachia.engine.jit import Struct, Vector
 from brachia.engine.loops import Closure
 from brachia.engine.muscles import Hill
+from brachia.engine.muscles.contraction import UNSOLVED, Stage
 from brachia.engine.paths import PathGeometry, Paths
 from brachia.engine.skeleton import Kinematics, Skeleton
 
@@ -53,6 +54,7 @@ class PathLoad(Struct):
     """The tension's slope with speed."""
     fiber_slope: float = 0.0
     """The fibre velocity's slope with length."""
+    stage: Stage = UNSOLVED
 
 
 class Workspace(Struct):

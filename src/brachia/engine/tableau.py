@@ -52,3 +52,4 @@ def _tableau() -> Tableau:
 
 
 TABLEAU = _tableau()
+STAGES = len(TABLEAU.nodes)

@@ -3,7 +3,7 @@
 from math import inf
 from typing import NamedTuple
 
-from brachia.engine.jit import inline_kernel, shared_kernel
+from brachia.engine.jit import inline_kernel, kernel
 from brachia.engine.muscles.hill import SCHUTTE, Balance, Hill, clamp, speed_fraction, weigh
 from brachia.engine.muscles.search import MAX_ITERATIONS, Search, halley_step, narrow
 
@@ -20,7 +20,26 @@ class Contraction(NamedTuple):
     """The slope of the fibre's velocity with the path's length."""
 
 
-@inline_kernel
+class Stage(NamedTuple):
+    """A fibre of length ``base + travel · pace``, and its forces at the pace first guessed."""
+
+    activation: float
+    path_length: float
+    base: float
+    speed: float
+    """The fibre's greatest."""
+    travel: float
+    floor: float
+    """The pace below which the fibre would be too short."""
+    pace: float
+    length: float
+    balance: Balance
+
+
+UNSOLVED = Stage._make([0.0] * 8 + [Balance._make([0.0] * len(Balance._fields))])
+
+
+@kernel
 def contract(
     hill: Hill,
     activation: float,
@@ -35,19 +54,31 @@ def contract(
     That is one implicit stage of an integrator. With no step, it is the rate at the length `base`.
     The `tolerance` is in maximum forces.
     """
+    stage = guess_stage(hill, activation, path_length, base, step, velocity_guess)
+    return balance_stage(hill, stage, tolerance)
+
+
+@inline_kernel
+def guess_stage(
+    hill: Hill, activation: float, path_length: float, base: float, step: float, velocity: float
+) -> Stage:
+    """The first half of `contract`."""
     activation = clamp(activation, hill.min_activation, hill.max_activation)
-    speed = hill.max_speed * speed_fraction(hill, activation)
-    travel = step * speed  # the change of length with pace
-    shortest = hill.min_fiber_length
-    if step == 0.0:
-        base = max(base, shortest)
-    floor = (shortest - base) / travel if step > 0.0 else -inf if base > shortest else 0.0
-    tolerance = tolerance if step > 0.0 else _RATE_TOLERANCE
-    search = Search(velocity_guess / speed, -inf, inf, inf)
+    speed, shortest = hill.max_speed * speed_fraction(hill, activation), hill.min_fiber_length
+    base = base if step > 0.0 else max(base, shortest)
+    floor = (shortest - base) / (step * speed) if step > 0.0 else -inf if base > shortest else 0.0
+    pace, length = max(velocity / speed, floor), max(base + step * velocity, shortest)
+    balance = weigh(hill, activation, path_length, length, pace)
+    return Stage(activation, path_length, base, speed, step * speed, floor, pace, length, balance)
+
+
+@inline_kernel
+def balance_stage(hill: Hill, stage: Stage, tolerance: float) -> Contraction:
+    """The second half of `contract`."""
+    activation, path_length, base, speed, travel, floor, pace, length, at = stage
+    tolerance = tolerance if travel > 0.0 else _RATE_TOLERANCE
+    search = Search(pace, -inf, inf, inf)
     for _ in range(MAX_ITERATIONS):
-        pace = max(search.x, floor)
-        length = max(base + travel * pace, shortest)
-        at = weigh(hill, activation, path_length, length, pace)
         # Schutte's passive force never shortens the fibre.
         loaded = 0.0 if hill.model == SCHUTTE and at.load < 0.0 else 1.0
         excess = at.drive - loaded * at.load
@@ -65,6 +96,9 @@ def contract(
         if not search.stride > 1e-15 * abs(pace):
             change = give = 0.0
             break
+        pace = max(search.x, floor)
+        length = max(base + travel * pace, hill.min_fiber_length)
+        at = weigh(hill, activation, path_length, length, pace)
 
     # The last correction is applied by slopes alone.
     relief = at.stiffness * at.secant * travel  # the fall of tension with pace

@@ -92,7 +92,7 @@ def new_workspace(system: System, accuracy: float = DEFAULT_ACCURACY) -> Workspa
             amount=np.zeros(springs), gradient=np.zeros((springs, len(kin.value)))
         ),
         controls=np.zeros_like(system.min_control),
-        force_tolerance=accuracy,
+        force_tolerance=10 * accuracy,  # the solver's estimate of its error is generous
         force=np.zeros_like(kin.value),
         drift=np.zeros(len(skeleton.free)),
     )

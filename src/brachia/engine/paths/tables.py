@@ -6,7 +6,7 @@ the fraction of its cell. Where that would be inexact, as at a kink, the row is 
 
 from math import isnan, pi
 
-from brachia.engine.jit import kernel
+from brachia.engine.jit import inline_kernel
 from brachia.engine.paths.layout import PathGeometry, Stretch
 from brachia.engine.skeleton import Kinematics
 
@@ -14,7 +14,7 @@ CELLS = 256
 CELL_WIDTH = 2 * pi / CELLS
 
 
-@kernel
+@inline_kernel
 def look_up(kin: Kinematics, stretch: Stretch, geometry: PathGeometry) -> bool:
     """Add the stretch to its paths, if its table holds this pose."""
     place = (kin.value[stretch.variable] + pi) * (1 / CELL_WIDTH)
