@@ -1,6 +1,8 @@
 """Runs Brachia and its peers side by side, and prints a Markdown table."""
 
 import argparse
+import os
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +18,10 @@ parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios i
 arguments = parser.parse_args()
 if not DATA.is_dir():
     parser.error("the benchmarks need real models; set BRACHIA_DATA to the folder that holds them")
+
+# OpenSim's tools print to the process's own output, whatever their logger is told.
+sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8")
+os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 print(machine(), end="\n\n")
 print("| work | Brachia | peer | its time | ratio | target | accuracy |\n" + "| --- " * 7 + "|")

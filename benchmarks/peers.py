@@ -15,6 +15,7 @@ import brachia as br
 from benchmarks import mujoco_arm
 from benchmarks.timing import best_time, on_cores, run_brachia, run_python
 from brachia.formats.osim import read_ik_tasks
+from brachia.formats.osim.sources import read_object
 
 ARM = "arm26-tutorial/arm26.osim"
 SHOULDER = "shoulder/Models/for_CMC/TSM_subject_CMC_noWeight.osim"
@@ -171,7 +172,7 @@ def inverse_kinematics(folder: Path) -> Iterator[Race]:
     ]
     for name, file, trial, setup, target in cases:
         model, peer = br.load_model(data_file(file)), tools.load(data_file(file))
-        tasks = read_ik_tasks(setup) if setup else ()
+        tasks = read_ik_tasks(read_object(setup).find("IKTaskSet")) if setup else ()
         tool = opensim.InverseKinematicsTool(str(setup), False) if setup else None
         their_tasks = tool and tool.get_IKTaskSet()
 

@@ -16,6 +16,7 @@ from brachia.signals.timeline import frames_between
 
 DEFAULT_LOWPASS = 6.0  # Hz
 _NOTICEABLE = 0.01  # rad or m
+_SPLINE_REACH = 25  # knots, over which the effect of a spline's end fades to 1e-9
 
 
 def find_column(table: Table, name: str, state: str = "value") -> int | None:
@@ -129,7 +130,9 @@ def constrained_motion(model: Model, motion: SmoothMotion) -> tuple[SmoothMotion
     """
     if not (model.constraints or any(c.locked or c.prescribed for c in model.coordinates)):
         return motion, ()
-    knots, given = motion.curves.knots, motion.curves.derivatives[:, 0]
+    first, last = motion.curves.knots.searchsorted(motion.times[[0, -1]])
+    near = slice(max(first - _SPLINE_REACH, 0), last + _SPLINE_REACH)
+    knots, given = motion.curves.knots[near], motion.curves.derivatives[near, 0]
     possible = assembled(model, given, knots)
     inside = (knots >= motion.times[0]) & (knots <= motion.times[-1])
     moved = np.abs(possible - given)[inside].max(axis=0, initial=0.0) > _NOTICEABLE
