@@ -8,8 +8,10 @@ import tracemalloc
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isnan, nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 import numpy as np
 from support.data import data_file
@@ -23,6 +25,7 @@ from brachia.engine.queries import assembled, default_pose, marker_positions
 from brachia.model.frames import Frame, Marker
 
 SHORT, RATE = 2.0, 100  # s, Hz
+POSES = {"r_shoulder_elev": 0.2, "r_elbow_flex": 1.0, "GH_z": 0.5, "EL_x": 1.0, "PS_y": 1.4}  # rad
 FILES = {
     "arm26": ARM,
     "shoulder": SHOULDER,
@@ -45,9 +48,8 @@ def subject(name: str) -> tuple[br.Model, np.ndarray]:
             for body in model.bodies
             for index, corner in enumerate(corners.tolist())
         )
-    ranges = np.array([coordinate.range for coordinate in model.coordinates])
-    poses = {"arm26": np.array([0.2, 1.0]), "DAS3": ranges.mean(axis=1)}
-    return model, poses.get(name, default_pose(model))
+    pose = dict(zip(model.coordinate_names, default_pose(model), strict=True))
+    return model, np.array([POSES.get(name, value) for name, value in pose.items()])
 
 
 @dataclass
@@ -131,23 +133,33 @@ class Case:
 
 
 def time_and_memory(function: Callable) -> tuple[float, float]:
-    """Memory is the most that the call holds at once, in MB."""
-    function()
+    """Memory is the most that the call holds at once, in MB. A failure gives NaN."""
+    try:
+        function()
+    except br.AnalysisError:
+        return nan, nan
     tracemalloc.start()
+    start = perf_counter()
     function()
+    seconds = perf_counter() - start
     peak = tracemalloc.get_traced_memory()[1] / 2**20
     tracemalloc.stop()
-    return best_time(function, least_total=0.1), peak
+    return seconds if seconds > 3 else best_time(function, least_total=0.1), peak
 
 
 def measure(case: Case) -> dict[str, tuple[float, float]]:
     found = {f"`{name}`": time_and_memory(work) for name, work in case.functions().items()}
     for name, arguments in case.commands().items():
-        found[f"`brachia {name}`"] = min(run_brachia(name, *arguments) for _ in range(2))
+        runs = [run_brachia(name, *arguments)]
+        if runs[0][0] < 3:  # a longer run is steady enough
+            runs.append(run_brachia(name, *arguments))
+        found[f"`brachia {name}`"] = min(runs)
     return found
 
 
 def cell(short: tuple[float, float], long: tuple[float, float]) -> str:
+    if isnan(short[0] + long[0]):
+        return "fails" if isnan(short[0]) else f"{duration(short[0])}, fails"
     return f"{duration(short[0])}, {duration(long[0])}; {long[1]:.0f} MB"
 
 

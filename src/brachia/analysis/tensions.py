@@ -3,11 +3,9 @@
 import numpy as np
 
 from brachia.analysis.controls import control_values
-from brachia.engine.dense import copy
-from brachia.engine.equations import contract_muscles
 from brachia.engine.jit import Matrix, Vector, kernel
 from brachia.engine.packing.system import new_stepper, system_of
-from brachia.engine.states import begin
+from brachia.engine.states import begin_pulling
 from brachia.engine.stepper import Stepper
 from brachia.engine.system import System
 from brachia.model import Model
@@ -40,10 +38,7 @@ def muscle_activations(model: Model, states: Table, excitations: Table) -> Table
 def _find_tensions(
     system: System, stepper: Stepper, times: Vector, rows: Matrix, controls: Matrix, out: Matrix
 ) -> None:
-    work, first = stepper.work, 2 * len(system.skeleton.free)
     for frame, forces in enumerate(out):
-        begin(system, stepper, times[frame], rows[frame])
-        copy(controls[frame], work.controls)
-        contract_muscles(system, work, stepper.state[first:], 0.0, stepper.rates[0][first:])
+        begin_pulling(system, stepper, times[frame], rows[frame], controls[frame])
         for index in range(len(forces)):
-            forces[index] = work.loads[index].tension
+            forces[index] = stepper.work.loads[index].tension

@@ -3,7 +3,7 @@
 from math import nan
 
 from brachia.engine.dense import copy, fill
-from brachia.engine.equations import move_paths, survey_pose
+from brachia.engine.equations import contract_muscles, move_paths, survey_pose
 from brachia.engine.jit import Matrix, Vector, kernel, shared_kernel
 from brachia.engine.loops import assemble
 from brachia.engine.muscles import (
@@ -71,6 +71,17 @@ def begin(system: System, stepper: Stepper, time: float, row: Vector) -> bool:
     fill(stepper.jerk, 0.0)
     stepper.time, stepper.step, stepper.contraction = time, FIRST_STEP, 1.0
     stepper.stale, stepper.short_steps, stepper.floor = True, 0.0, SHORTEST_STEP
+    return closed
+
+
+@shared_kernel
+def begin_pulling(
+    system: System, stepper: Stepper, time: float, row: Vector, controls: Vector
+) -> bool:
+    """`begin`, and then find each muscle's tension under `controls`."""
+    closed, work, first = begin(system, stepper, time, row), stepper.work, 2 * len(stepper.jerk)
+    copy(controls, work.controls[: len(controls)])
+    contract_muscles(system, work, stepper.state[first:], 0.0, stepper.rates[0][first:])
     return closed
 
 

@@ -10,7 +10,7 @@ from brachia.workflow.synthetic import synthetic_recording
 from brachia.workflow.trial import TrialResult, run_trial, write_trial_files
 
 _TRIALS = 100
-_SURROGATE_BUDGET = 0.04
+_SURROGATE_BUDGET = 0.03
 
 
 def run_demo(output: Source, seed: int = 0, report: bool = True) -> TrialResult:

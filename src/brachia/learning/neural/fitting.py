@@ -37,8 +37,8 @@ from brachia.model.functions import Constant
 
 SHORTEST_STEP, USUAL_STEP, LONGEST_STEP = 0.001, 0.01, 0.02  # s
 
-_POSE_EPOCHS, _POSES = 300, 256
-_ROLLOUT_EPOCHS, _WINDOWS, _WINDOW = 170, 128, 8
+_POSE_EPOCHS, _POSES = 400, 256
+_ROLLOUT_EPOCHS, _WINDOWS, _WINDOW = 330, 128, 8
 _USUAL_MUSCLES = 6  # a model with more gets fewer movements, since each takes longer
 
 

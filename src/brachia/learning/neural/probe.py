@@ -3,10 +3,10 @@
 from math import nan
 
 from brachia.engine.dense import copy, fill
-from brachia.engine.equations import contract_muscles, move_paths, sum_forces
+from brachia.engine.equations import move_paths, sum_forces
 from brachia.engine.jit import Matrix, Tensor, Vector, kernel
 from brachia.engine.muscles.lookup import look_up
-from brachia.engine.states import begin
+from brachia.engine.states import begin, begin_pulling
 from brachia.engine.stepper import Stepper
 from brachia.engine.system import System
 
@@ -23,11 +23,9 @@ def probe_motion(
     """The free variables' rates, and [row, 3, muscle]: path length, fibre length and tension."""
     work, free, count = stepper.work, len(stepper.jerk), len(system.muscles)
     for row in range(len(states)):
-        if not begin(system, stepper, 0.0, states[row]):
+        if not begin_pulling(system, stepper, 0.0, states[row], controls[row]):
             fill(stepper.state, nan)
         copy(stepper.state[free:], rates[row])
-        copy(controls[row], work.controls[: len(controls[row])])
-        contract_muscles(system, work, stepper.state[2 * free :], 0.0, stepper.rates[0][2 * free :])
         for index in range(count):
             muscles[row, 0, index] = work.loads[index].length
             muscles[row, 1, index] = stepper.state[2 * free + count + index]
