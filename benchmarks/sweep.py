@@ -81,7 +81,7 @@ class Case:
 
     def batch(self) -> np.ndarray:
         held = self.drive.resample(self.motion.time[:-1]).values
-        return br.simulate_batch(self.model, np.tile(held, (4, 1, 1)), self.start, threads=1)
+        return br.simulate_batch(self.model, np.tile(held, (2, 1, 1)), self.start, threads=1)
 
     def functions(self) -> dict[str, Callable]:
         model, motion, folder = self.model, self.motion, self.folder
@@ -98,7 +98,7 @@ class Case:
             "static_optimization": lambda: br.static_optimization(model, motion),
             "track": lambda: br.track(model, motion),
             "simulate": self.simulate,
-            "simulate_batch, 4": self.batch,
+            "simulate_batch, 2": self.batch,
             "run_trial": lambda: br.run_trial(model, self.markers),
         }
 
@@ -134,16 +134,15 @@ class Case:
 
 def time_and_memory(function: Callable) -> tuple[float, float]:
     """Memory is the most that the call holds at once, in MB. A failure gives NaN."""
+    tracemalloc.start()
     try:
+        start = perf_counter()
         function()
+        seconds, peak = perf_counter() - start, tracemalloc.get_traced_memory()[1] / 2**20
     except br.AnalysisError:
         return nan, nan
-    tracemalloc.start()
-    start = perf_counter()
-    function()
-    seconds = perf_counter() - start
-    peak = tracemalloc.get_traced_memory()[1] / 2**20
-    tracemalloc.stop()
+    finally:
+        tracemalloc.stop()
     return seconds if seconds > 3 else best_time(function, least_total=0.1), peak
 
 
