@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
+from math import nan
 from pathlib import Path
 
 
@@ -51,12 +52,14 @@ print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CH
 
 
 def run_python(*arguments: object, **environment: str) -> tuple[float, float]:
-    """The wall time (s) and peak memory (MB) of a whole Python process, which may exit with 1."""
+    """The wall time (s) and peak memory (MB) of a whole Python process; NaN if its job failed."""
     command = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
     status, seconds, peak = done.stdout.split()
     if status not in ("0", "1") or "Traceback" in done.stderr:
         raise RuntimeError(done.stderr)
+    if "Error: " in done.stderr:
+        return nan, nan
     return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 

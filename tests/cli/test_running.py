@@ -1,8 +1,11 @@
 """What every command shares: output, errors, exit status, imports and Ctrl-C."""
 
 import io
+import os
 import re
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -137,3 +140,18 @@ def test_ctrl_c_inside_a_kernel_leaves_nothing():
         signal.signal(signal.SIGALRM, previous)
     assert (ran.status, ran.err) == (130, "Error: interrupted\n")
     assert not Path("out.sto").exists()
+
+
+def test_ctrl_c_in_a_callback_that_cannot_raise_still_ends_in_one_line():
+    program = """
+import ctypes, signal, time
+from brachia.cli.interrupts import prompt_interrupt
+with prompt_interrupt(lambda: 130):
+    ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.SIGINT))()
+    time.sleep(20)
+"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, env=os.environ | path
+    )
+    assert (done.returncode, done.stderr) == (130, b"")

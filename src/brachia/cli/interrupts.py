@@ -3,9 +3,11 @@
 import os
 import signal
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
+from typing import Any
 
 _GRACE = 0.6  # s for the main thread to stop by itself and tidy up
 
@@ -26,11 +28,18 @@ def prompt_interrupt(last_words: Callable[[], int]) -> Iterator[None]:
                 if signal.SIGINT in signals and not finished.wait(_GRACE):
                     os._exit(last_words())
 
+    def complain(unraisable: Any) -> None:
+        """Ctrl-C in one of the compiler's callbacks cannot be raised. The watcher acts on it."""
+        if not isinstance(unraisable.exc_value, KeyboardInterrupt):
+            usual_hook(unraisable)
+
     previous = signal.set_wakeup_fd(sender.fileno())
+    usual_hook, sys.unraisablehook = sys.unraisablehook, complain
     Thread(target=watch, daemon=True).start()
     try:
         yield
     finally:
         finished.set()
+        sys.unraisablehook = usual_hook
         signal.set_wakeup_fd(previous)
         sender.close()

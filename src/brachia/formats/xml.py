@@ -31,10 +31,10 @@ def parse_xml(path: str | PathLike[str]) -> Element:
 
 def read_xml_bytes(path: str | PathLike[str]) -> bytes:
     try:
-        if Path(path).stat().st_size > MOST_BYTES:
+        if (size := Path(path).stat().st_size) > MOST_BYTES:
             raise InputError(f"{path} is larger than the limit of {MOST_BYTES:,} bytes for XML")
         with Path(path).open("rb") as file:
-            return file.read(MOST_BYTES)
+            return file.read(size)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 
