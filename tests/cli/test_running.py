@@ -151,7 +151,5 @@ with prompt_interrupt(lambda: 130):
     time.sleep(20)
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, env=os.environ | path
-    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, env=environment)
     assert (done.returncode, done.stderr) == (130, b"")
