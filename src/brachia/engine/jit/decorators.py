@@ -11,10 +11,11 @@ from brachia import progress
 from brachia.engine.jit import spans, structs  # noqa: F401  (they register with Numba)
 from brachia.engine.jit.boxing import guarded_named_tuples
 from brachia.engine.jit.cache import DiskCache
+from brachia.engine.jit.callees import callee
 from brachia.engine.jit.layout import Struct, array_kind
 from brachia.engine.jit.numba_types import numba_type
 from brachia.engine.jit.short_loops import ShortLoopCompiler
-from brachia.engine.jit.symbols import declare, external_function
+from brachia.engine.jit.symbols import declare, function_type, link
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -27,7 +28,6 @@ _OPTIONS = {
     "no_cfunc_wrapper": True,
     "no_rewrites": True,
     "_nrt": False,
-    "pipeline_class": ShortLoopCompiler,
 }
 
 
@@ -52,13 +52,13 @@ class Kernel:
     @cached_property
     def _numba_type_(self) -> Any:
         """What Numba looks up when another kernel calls this one."""
-        options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": self.inline}
-        self._callee = numba.njit(self._signature, **options)(self.function)
-        return numba.typeof(self._callee)
+        return callee(self.function, self._signature, _OPTIONS | {"forceinline": self.inline})
 
     @cached_property
     def _entry_point(self) -> Any:
-        self._dispatcher = numba.njit(nogil=True, **_OPTIONS)(self.function)
+        self._dispatcher = numba.njit(
+            self.function, nogil=True, pipeline_class=ShortLoopCompiler, **_OPTIONS
+        )
         self._dispatcher._cache = self._disk_cache
         with event.install_listener("numba:compile", _Announcer()), guarded_named_tuples():
             return self._dispatcher.compile(self._signature)
@@ -91,7 +91,8 @@ class SharedKernel(Kernel):
 
     @cached_property
     def _numba_type_(self) -> Any:
-        return external_function(self._symbol, self._signature)
+        link(self._symbol)
+        return function_type(self._symbol, self._signature)
 
 
 class _Announcer(event.Listener):
@@ -121,7 +122,7 @@ def inline_kernel(function: _Function) -> _Function:
 
 
 def shared_kernel(function: _Function) -> _Function:
-    """A `kernel` that is never inlined. Numba optimises a plain one again in every caller, so use
+    """A `kernel` that is never inlined. LLVM optimises a plain one again in every caller, so use
     this for large ones."""
     return cast(_Function, SharedKernel(function))
 

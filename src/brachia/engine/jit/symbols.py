@@ -31,12 +31,15 @@ def symbols_called_by(library: Any) -> list[str]:
     return [each.name for each in library._final_module.functions if each.name in _address_finders]
 
 
-def external_function(symbol: str, signature: Any) -> Any:
-    """The type of a compiled function, with Numba's calling convention, that `symbol` names."""
-    link(symbol)
+def function_type(symbol: str, signature: Any, *libraries: Any) -> Any:
+    """The type of a function, with Numba's calling convention, that `symbol` names.
+
+    Its callers take a copy of the `libraries`. If those do not define it, it must be linked.
+    """
 
     @lower_builtin(symbol, *signature.args)
     def call(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        context.add_linking_libs(libraries)
         convention, types_ = context.call_conv, (signature.return_type, signature.args)
         kind = convention.get_function_type(*types_)
         function = cgutils.get_or_insert_function(builder.module, kind, symbol)
