@@ -17,36 +17,41 @@ from secrets import token_hex
 from typing import Any
 
 import numba
+from llvmlite.binding import parse_assembly
 from numba.core import caching, compiler, serialize
 from platformdirs import user_cache_path
 
 from brachia.engine.jit.symbols import link, symbols_called_by
 
-_PACKAGE = Path(__file__).parents[2]
+_PACKAGE = str(Path(__file__).parents[2]) + os.sep
 _IMPORT = re.compile(rb"^(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
 @cache
-def _source(file: Path) -> bytes:
+def _source(file: str) -> bytes:
     """As it was when it was imported."""
-    return file.read_bytes()
+    return Path(file).read_bytes()
 
 
 @cache
-def _imported_files(file: Path) -> list[Path]:
+def _imported_files(file: str) -> list[str]:
     """Of Brachia's modules, and of those beside `file`."""
     names = []
     for package, imported in _IMPORT.findall(_source(file)):
         for name in re.findall(rb"[\w.]+", imported):
             names += [package, package + b"." + name] if package else [name]
     found = {getattr(sys.modules.get(name.decode()), "__file__", None) for name in set(names)}
-    files = [Path(each) for each in found if each]
-    return [each for each in files if _PACKAGE in each.parents or each.parent == file.parent]
+    folder = file.rpartition(os.sep)[0]
+    return [
+        each
+        for each in found
+        if each and (each.startswith(_PACKAGE) or each.rpartition(os.sep)[0] == folder)
+    ]
 
 
 @cache
-def reachable_sources(file: Path) -> list[Path]:
+def reachable_sources(file: str) -> list[str]:
     """`file`, and all that it imports, however indirectly."""
     reached = [file]
     for each in reached:
@@ -59,7 +64,7 @@ class DiskCache(caching.NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = f"{function.__module__}.{function.__name__}"
-        self._sources = reachable_sources(Path(function.__code__.co_filename))
+        self._sources = reachable_sources(function.__code__.co_filename)
 
     def _entry(self, codegen: Any) -> Path:
         settings = sys.version, numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT
@@ -86,6 +91,11 @@ class DiskCache(caching.NullCache):
         return compiler.CompileResult._rebuild(context, *compiled)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        # Numba stores the IR too, for callers to inline. No kernel does that, and reading it is a
+        # tenth of a short run, so it gives way to stubs of the two functions that are looked up.
+        names = compiled.fndesc.llvm_func_name, compiled.fndesc.llvm_cpython_wrapper_name
+        stubs = "".join(f'define void @"{name}"() {{ ret void }}' for name in names)
+        compiled.library._shared_module = parse_assembly(stubs)
         payload = serialize.dumps((symbols_called_by(compiled.library), compiled._reduce()))
         entry = self._entry(compiled.codegen)
         draft = entry.with_suffix(f".{token_hex(8)}")  # other processes may be writing it too
