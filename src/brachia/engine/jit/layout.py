@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from ctypes import c_ssize_t
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Annotated, Any, dataclass_transform, get_args, get_origin, get_type_hints
@@ -9,6 +10,9 @@ from typing import Annotated, Any, dataclass_transform, get_args, get_origin, ge
 import numpy as np
 
 from brachia.arrays import Floats, Ints
+
+_SCALARS = (float, int, bool)
+_FLOAT, _INT = np.dtype(np.float64), np.dtype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -18,9 +22,14 @@ class ArrayKind:
 
     def check(self, array: Any) -> None:
         """Kernels trust their arrays, so anything else must stop here."""
-        dtype = np.float64 if self.element is float else np.int64
-        if array.dtype != dtype or array.ndim != self.dimensions or not array.flags.c_contiguous:
-            raise TypeError(f"expected a C-contiguous {self.dimensions}-D {dtype.__name__} array")
+        dtype = _FLOAT if self.element is float else _INT
+        if not (
+            isinstance(array, np.ndarray)
+            and array.dtype == dtype
+            and array.ndim == self.dimensions
+            and array.flags.c_contiguous
+        ):
+            raise TypeError(f"expected a C-contiguous {self.dimensions}-D {dtype} array")
 
 
 Vector = Annotated[Floats, ArrayKind(float, 1)]
@@ -69,7 +78,7 @@ def members(annotation: Any) -> dict[Any, Any]:
 @cache
 def word_codes(annotation: Any) -> str:
     """One `struct` code for each word. A span is its address and then its shape."""
-    if annotation in (float, int, bool):
+    if annotation in _SCALARS:
         return "d" if annotation is float else "q"
     if kind := array_kind(annotation):
         return "q" * (1 + kind.dimensions)
@@ -81,7 +90,7 @@ def word_codes(annotation: Any) -> str:
 @cache
 def _flattener(annotation: Any) -> Any:
     """A function that appends a value's words to a list, and keeps alive what they point to."""
-    if annotation in (float, int, bool):
+    if annotation in _SCALARS:
         return lambda value, words, memory: words.append(value)
     if item := sequence_item(annotation):
         return lambda value, words, memory: words.extend((_store(item, value, memory), len(value)))
@@ -90,15 +99,18 @@ def _flattener(annotation: Any) -> Any:
         def flatten_array(array: Any, words: list[Any], memory: list[Any]) -> None:
             kind.check(array)
             memory.append(array)
-            words.extend((array.ctypes.data, *array.shape))
+            words += _data_address(array), *array.shape
 
         return flatten_array
 
-    parts = [_flattener(member) for member in members(annotation).values()]
-    names = list(members(annotation))
+    fields = members(annotation)
+    is_struct = isinstance(annotation, type) and issubclass(annotation, Struct)
+    if not is_struct and all(member in _SCALARS for member in fields.values()):
+        return lambda value, words, memory: words.extend(value)
+    parts = [_flattener(member) for member in fields.values()]
 
     def flatten_members(value: Any, words: list[Any], memory: list[Any]) -> None:
-        values = [getattr(value, name) for name in names] if isinstance(value, Struct) else value
+        values = map(value.__getattribute__, fields) if is_struct else value
         for flatten, member in zip(parts, values, strict=True):
             flatten(member, words, memory)
 
@@ -107,10 +119,18 @@ def _flattener(annotation: Any) -> Any:
 
 def _store(annotation: Any, values: Sequence[Any], memory: list[Any]) -> int:
     """Copy `values` to a new block, which `memory` keeps alive, and return its address."""
-    words: list[Any] = []
+    flatten, codes = _flattener(annotation), word_codes(annotation)
+    block, last, packed = bytearray(), None, b""
     for value in values:
-        _flattener(annotation)(value, words, memory)
-    block = np.empty(len(words), np.int64)
-    struct.pack_into(word_codes(annotation) * len(values), block.data, 0, *words)
-    memory.append(block)
-    return int(block.ctypes.data)
+        if value is not last:  # a workspace repeats one blank struct for each link or muscle
+            words: list[Any] = []
+            flatten(value, words, memory)
+            last, packed = value, struct.pack(codes, *words)
+        block += packed
+    memory.append(array := np.frombuffer(block, np.int64))
+    return _data_address(array)
+
+
+def _data_address(array: Any) -> int:
+    """NumPy's ABI puts it first after the object's header. ``array.ctypes`` is ten times slower."""
+    return c_ssize_t.from_address(id(array) + object.__basicsize__).value
