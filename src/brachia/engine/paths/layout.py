@@ -66,6 +66,8 @@ class Segment(Struct):
     """It has a node for each point, and then one for each wrap."""
     sources: Indices
     """The free variables, and perhaps time, that can change it."""
+    source_bits: int
+    """The same and time as a set, with bit ``i % 63`` for variable ``i``."""
     derived: Indices
     """The derived variables that can, the last first."""
     table: Matrix

@@ -65,15 +65,11 @@ def _measure_lines(nodes: Sequence[Node], index: int) -> None:
 
 
 @inline_kernel
-def _add_to_paths(
+def _pull_lines(
     skeleton: Skeleton, kin: Kinematics, segment: Segment, geometry: PathGeometry, index: int
-) -> None:
-    """Add the segment, from the node at `index` on, to the paths that it is part of."""
+) -> float:
+    """The length from the node at `index` on. Its gradient is added to `geometry.unfolded`."""
     nodes, gradient, length = geometry.nodes[segment.first_node :], geometry.unfolded, 0.0
-    for variable in segment.sources:
-        gradient[variable] = 0.0
-    for variable in segment.derived:
-        gradient[variable] = 0.0
     while nodes[index].next != NOWHERE:
         node = nodes[index]
         length += node.length
@@ -87,10 +83,46 @@ def _add_to_paths(
         index = node.next
     for variable in segment.derived:
         fold_variable(skeleton, kin, gradient, variable)
+    return length
+
+
+@shared_kernel
+def solve_segment(
+    skeleton: Skeleton, kin: Kinematics, paths: Paths, segment: Segment, geometry: PathGeometry
+) -> float:
+    """Its length, or NaN if it cannot be solved. Its gradient is left in `geometry.unfolded`."""
+    for variable in segment.sources:
+        geometry.unfolded[variable] = 0.0
+    for variable in segment.derived:
+        geometry.unfolded[variable] = 0.0
+    nodes = geometry.nodes[segment.first_node :]
+    head = _place_points(kin, segment, nodes)
+    if head == NOWHERE:
+        return 0.0
+    if len(segment.wraps) > 0:
+        wrap_segment(kin, paths, segment, nodes, head)
+    _measure_lines(nodes, head)
+    hold_to_sides(kin, paths, segment, nodes)
+    return _pull_lines(skeleton, kin, segment, geometry, head)
+
+
+@inline_kernel
+def add_segment(segment: Segment, length: float, geometry: PathGeometry) -> None:
+    """To the paths that it is part of, with the gradient that is in `geometry.unfolded`."""
     for path in segment.paths:
         geometry.length[path] += length
         for variable in segment.sources:
-            geometry.gradient[path, variable] += gradient[variable]
+            geometry.gradient[path, variable] += geometry.unfolded[variable]
+
+
+@shared_kernel
+def start_paths(skeleton: Skeleton, kin: Kinematics, paths: Paths, geometry: PathGeometry) -> None:
+    """Measure all but the segments, which are then to be added."""
+    for path in range(len(geometry.length)):
+        geometry.length[path] = paths.fixed_length[path]
+        fill(geometry.gradient[path], 0.0)
+    for polynomial in paths.polynomials:
+        measure_polynomial(skeleton, kin, polynomial, geometry)
 
 
 @shared_kernel
@@ -98,20 +130,7 @@ def measure_paths(
     skeleton: Skeleton, kin: Kinematics, paths: Paths, geometry: PathGeometry
 ) -> None:
     """Call it after `forward_kinematics`. A path that cannot be solved gets a length of NaN."""
-    for path in range(len(geometry.length)):
-        geometry.length[path] = paths.fixed_length[path]
-        fill(geometry.gradient[path], 0.0)
+    start_paths(skeleton, kin, paths, geometry)
     for segment in paths.segments:
-        if len(segment.table) > 0 and look_up(kin, segment, geometry):
-            continue
-        nodes = geometry.nodes[segment.first_node :]
-        head = _place_points(kin, segment, nodes)
-        if head == NOWHERE:
-            continue
-        if len(segment.wraps) > 0:
-            wrap_segment(kin, paths, segment, nodes, head)
-        _measure_lines(nodes, head)
-        hold_to_sides(kin, paths, segment, nodes)
-        _add_to_paths(skeleton, kin, segment, geometry, head)
-    for polynomial in paths.polynomials:
-        measure_polynomial(skeleton, kin, polynomial, geometry)
+        if not (len(segment.table) and look_up(kin, segment, geometry)):
+            add_segment(segment, solve_segment(skeleton, kin, paths, segment, geometry), geometry)

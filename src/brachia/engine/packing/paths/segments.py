@@ -68,6 +68,7 @@ def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path], *, whole: bool =
             else:
                 users[run].append(index)
     segments, nodes, skeleton = [], 0, builder.finish()
+    time = len(skeleton.free)
     for (points, wraps), indices in users.items():
         if len(points) > _MAX_POINTS:
             raise InputError(
@@ -75,14 +76,16 @@ def pack_paths(builder: SkeletonBuilder, paths: Sequence[Path], *, whole: bool =
             )
         links = [packer.obstacles[wrap.obstacle].mount.link for wrap in wraps]
         variables = _variables_of(skeleton, points, links)
+        sources = variables[variables <= time]
         segments.append(
             Segment(
                 points=points,
                 wraps=wraps,
                 paths=np.array(indices, np.int64),
                 first_node=nodes,
-                sources=variables[variables <= len(skeleton.free)],
-                derived=variables[variables > len(skeleton.free)],
+                sources=sources,
+                source_bits=sum({1 << source % 63 for source in (*sources.tolist(), time)}),
+                derived=variables[variables > time],
                 table=np.empty((0, 6)),
             )
         )
