@@ -9,7 +9,7 @@ from brachia.engine.multibody.dynamics import (
     recursive_newton_euler,
     update_inertias,
 )
-from brachia.engine.multibody.forces import add_forces, cord_tension, spring_engagement
+from brachia.engine.multibody.forces import add_forces, cord_tension, spring_slopes
 from brachia.engine.multibody.gimbals import damper_engagement
 from brachia.engine.multibody.kinematics import differential_kinematics, forward_kinematics
 from brachia.engine.multibody.speeds import push_coordinate
@@ -143,6 +143,22 @@ def form_newton_matrix(system: System, work: Workspace, step: float) -> None:
     for spring in system.forces.springs:
         scalar = system.skeleton.coordinates[spring.coordinate].value
         if scalar.variable < free:
-            resistance = max(step * (spring.damping + step * spring.stiffness), 0.0)
-            resistance *= spring_engagement(spring, value_of(work.kin, scalar))
+            stiffness, damping = spring_slopes(spring, value_of(work.kin, scalar))
+            resistance = max(step * (damping + step * stiffness), 0.0)
             matrix[scalar.variable, scalar.variable] += resistance * scalar.ratio**2
+
+
+@kernel
+def spring_resistance(system: System, work: Workspace, change: Vector) -> float:
+    """changeᵀ · stiffness · change, without the muscles, which bring their own damping."""
+    total = 0.0
+    for index in range(len(system.muscles), len(work.loads)):
+        total += work.loads[index].stiffness * inner(change, work.geometry.gradient[index]) ** 2
+    for index, gradient in enumerate(work.deflections.gradient):
+        total += work.deflections.stiffness[index] * inner(change, gradient) ** 2
+    for spring in system.forces.springs:
+        scalar = system.skeleton.coordinates[spring.coordinate].value
+        if scalar.variable < system.nv:
+            stiffness, _ = spring_slopes(spring, value_of(work.kin, scalar))
+            total += stiffness * (scalar.ratio * change[scalar.variable]) ** 2
+    return total

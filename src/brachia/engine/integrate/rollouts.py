@@ -7,7 +7,7 @@ from brachia.engine.jit import Indices, Matrix, Struct, Tensor, Vector, kernel
 from brachia.engine.linalg.dense import copy
 from brachia.engine.system import System
 
-STEP_CONTROL_SIZE = 6
+STEP_CONTROL_SIZE = 7
 
 
 class Batch(Struct):
@@ -24,9 +24,10 @@ class Batch(Struct):
     state: Matrix
     rates: Matrix
     jerk: Matrix
+    forecast: Matrix
     controls: Matrix
     step_control: Matrix
-    """Its time, step, floor, contraction, short_steps and stale."""
+    """Its time, step, floor, contraction, short_steps, stale and rings."""
 
 
 @kernel
@@ -34,10 +35,12 @@ def _save(stepper: Stepper, batch: Batch, arm: int) -> None:
     copy(stepper.state, batch.state[arm])
     copy(stepper.rates[0], batch.rates[arm])
     copy(stepper.jerk, batch.jerk[arm])
+    copy(stepper.forecast.memory, batch.forecast[arm])
     copy(stepper.controls, batch.controls[arm])
     kept, batch.status[arm] = batch.step_control[arm], stepper.status
     kept[0], kept[1], kept[2] = stepper.time, stepper.step, stepper.floor
     kept[3], kept[4], kept[5] = stepper.contraction, stepper.short_steps, stepper.stale
+    kept[6] = stepper.rings
 
 
 @kernel
@@ -45,10 +48,12 @@ def _restore(stepper: Stepper, batch: Batch, arm: int) -> None:
     copy(batch.state[arm], stepper.state)
     copy(batch.rates[arm], stepper.rates[0])
     copy(batch.jerk[arm], stepper.jerk)
+    copy(batch.forecast[arm], stepper.forecast.memory)
     copy(batch.controls[arm], stepper.controls)
     kept, stepper.status = batch.step_control[arm], batch.status[arm]
     stepper.time, stepper.step, stepper.floor = kept[0], kept[1], kept[2]
     stepper.contraction, stepper.short_steps, stepper.stale = kept[3], kept[4], kept[5] != 0.0
+    stepper.rings = kept[6] != 0.0
 
 
 @kernel

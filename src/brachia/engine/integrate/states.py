@@ -22,6 +22,7 @@ from brachia.engine.muscles import (
     fiber_length_from_state,
     state_from_fiber_length,
 )
+from brachia.engine.paths.forecast import forget_anchors
 from brachia.engine.system import NO_STATE, State, System, Workspace, parts
 
 BEFORE_FIRST_ROW = -1
@@ -90,10 +91,12 @@ def reset_stepper(system: System, stepper: Stepper, time: float, row: Vector) ->
     fill(work.controls, 0.0)
     fill(stepper.rates[0], 0.0)
     fill(stepper.jerk, 0.0)
+    forget_anchors(stepper.forecast)
     for path in stepper.last_paths:
         fill(path, nan)
     stepper.time, stepper.step, stepper.contraction = time, FIRST_STEP, 1.0
     stepper.stale, stepper.short_steps, stepper.floor = True, 0.0, SHORTEST_STEP
+    stepper.rings = False
     stepper.status, stepper.row = OK if closed else LOOP_OPEN, BEFORE_FIRST_ROW
     stepper.budget = stepper.steps_between_pauses
     return closed

@@ -15,17 +15,19 @@ from brachia.engine.integrate.equations import (
     follow_lags,
     form_newton_matrix,
     move_paths,
-    realize_position,
+    realize_bodies,
     sum_forces,
 )
+from brachia.engine.integrate.events import Event
 from brachia.engine.integrate.tableau import Tableau
-from brachia.engine.jit import Matrix, Struct, Vector, kernel, shared_kernel
+from brachia.engine.jit import Matrix, Struct, Vector, inline_kernel, kernel, shared_kernel
 from brachia.engine.linalg.dense import inner
 from brachia.engine.multibody.constraints import (
     factor_kkt,
     oppose_constraint_accelerations,
     solve_kkt,
 )
+from brachia.engine.multibody.dynamics import composite_rigid_body
 from brachia.engine.multibody.gimbals import (
     Chart,
     Motion,
@@ -34,6 +36,7 @@ from brachia.engine.multibody.gimbals import (
     rates_to_charts,
     to_angles,
 )
+from brachia.engine.paths.forecast import Forecast, follow_paths
 from brachia.engine.system import State, System, Workspace, parts
 
 # A simulation's status.
@@ -54,7 +57,10 @@ class Stepper(Struct):
     """A simulation under way."""
 
     work: Workspace
+    forecast: Forecast
+    event: Event
     tableau: Tableau
+    l_stable_tableau: Tableau
     tolerance: float
     state: Vector  # [state]
     base: Vector  # [state]; the explicit part of the stage being solved
@@ -82,12 +88,21 @@ class Stepper(Struct):
     """A step this short is taken whatever its error, which is how a jump in force is crossed."""
     contraction: float = 1.0
     """The error left by a Newton pass, as a fraction of its correction, when last measured."""
+    l_stable: bool = False
+    """Which tableau the last step used."""
+    rings: bool = False
+    """Whether that step met a vibration, so that the next needs the L-stable one."""
     stale: bool = True
     """Whether the first row of rates has yet to be found."""
     short_steps: float = 0.0
     """Less those that longer steps have since made up for."""
     budget: int = 0
     """How many more steps may be tried before control returns to Python."""
+
+
+@inline_kernel
+def tableau_in_use(stepper: Stepper) -> Tableau:
+    return stepper.l_stable_tableau if stepper.l_stable else stepper.tableau
 
 
 @shared_kernel
@@ -102,7 +117,9 @@ def solve_stage(system: System, stepper: Stepper, time: float, step: float, gues
     kin.value[system.nv] = time
     if stepper.charted:
         to_angles(stepper.charts, Motion(kin.value, kin.rate, kin.acceleration), STAGE_CLEARANCE)
-    realize_position(system, work)
+    realize_bodies(system, work)
+    composite_rigid_body(system.skeleton, kin, work.dyn)
+    follow_paths(system.skeleton, kin, system.paths, work.geometry, stepper.forecast, step)
     follow_lags(system, work, base, step, rates)
 
     previous = 0.0

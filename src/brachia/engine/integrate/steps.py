@@ -3,6 +3,8 @@
 from math import ceil, inf, sqrt
 
 from brachia.engine.integrate.controls import ControlKnots, activate_muscles, set_controls
+from brachia.engine.integrate.equations import spring_resistance
+from brachia.engine.integrate.events import Outlook, find_event, time_to_event
 from brachia.engine.integrate.jumps import bridge_jumps
 from brachia.engine.integrate.stepper import (
     DIVERGED,
@@ -13,10 +15,11 @@ from brachia.engine.integrate.stepper import (
     STALLED,
     Stepper,
     solve_stage,
+    tableau_in_use,
 )
 from brachia.engine.integrate.tableau import STAGES
-from brachia.engine.jit import kernel, shared_kernel
-from brachia.engine.linalg.dense import add_scaled, copy, inner
+from brachia.engine.jit import inline_kernel, kernel, shared_kernel
+from brachia.engine.linalg.dense import add_scaled, copy, inner, ldl_square
 from brachia.engine.multibody.constraints import (
     least_shift,
     project_rates,
@@ -29,11 +32,16 @@ from brachia.engine.multibody.gimbals import (
     to_angles,
     to_charts,
 )
+from brachia.engine.paths.layout import NOWHERE
 from brachia.engine.system import State, System, Workspace, parts
 
 _LONGEST_STEP = 0.0101  # s; so that no brief push is stepped over
 _OVERRUN = 1.08  # a step may use up most of its margin of safety, if that spares another
+_SAFETY = 0.75  # of the step that the last error allows; corners make the next hard to foresee
 _FLOOR_MEMORY = 0.05  # s
+_EVENT_ERROR = 3.0  # tolerances; a step that fails by more may have met an event
+_RINGING_PHASE = 0.5  # rad in a step
+_LIGHT_DAMPING = 0.4  # of the critical
 
 
 @kernel
@@ -56,7 +64,7 @@ def _refresh(system: System, stepper: Stepper) -> bool:
 @kernel
 def _prepare_stage(system: System, stepper: Stepper, stage: int, step: float) -> None:
     """The stage's explicit part, and a guess at its rates."""
-    tableau, rates = stepper.tableau, stepper.rates[stage]
+    tableau, rates = tableau_in_use(stepper), stepper.rates[stage]
     weights, guess = tableau.weights[stage], tableau.guess[stage]
     for i in range(len(rates)):
         change = rate = 0.0
@@ -72,19 +80,35 @@ def _prepare_stage(system: System, stepper: Stepper, stage: int, step: float) ->
 @kernel
 def _step_error(system: System, stepper: Stepper, step: float) -> float:
     """As a fraction of the tolerance."""
-    total = 0.0
+    total, tableau = 0.0, tableau_in_use(stepper)
     for i in range(len(stepper.state)):
-        error = 0.0
+        error = roughness = 0.0
         for stage in range(STAGES):
-            error += stepper.tableau.error[stage] * stepper.rates[stage, i]
-        total += (error * system.error_weight[i]) ** 2
+            error += tableau.error[stage] * stepper.rates[stage, i]
+            roughness += tableau.roughness[stage] * stepper.rates[stage, i]
+        total += (error * error + roughness * roughness) * system.error_weight[i] ** 2
     return step * sqrt(total) / stepper.tolerance
+
+
+@kernel
+def _rings(system: System, work: Workspace, step: float, diagonal: float) -> bool:
+    """Whether the last Newton correction was a spring's vibration, quick and lightly damped."""
+    mode, implicit = work.force[: system.nv], diagonal * step
+    stiffness, mass = spring_resistance(system, work, mode), 0.0
+    if not stiffness > 0.0:
+        return False
+    for i in range(system.nv):
+        mass += mode[i] * inner(mode, work.dyn.mass[i])
+    damping = (ldl_square(work.constraints.matrix, mode) - mass) / implicit - implicit * stiffness
+    is_quick = step * step * stiffness > _RINGING_PHASE**2 * mass
+    return is_quick and damping < 2.0 * _LIGHT_DAMPING * sqrt(stiffness * mass)
 
 
 @kernel
 def _try_step(system: System, stepper: Stepper, knots: ControlKnots, end: float) -> float:
     """Solve every stage. Returns the error, which is infinite if one did not converge."""
-    tableau, step = stepper.tableau, end - stepper.time
+    stepper.l_stable = stepper.rings
+    tableau, step = tableau_in_use(stepper), end - stepper.time
     time, knot, earlier = stepper.time, stepper.knot, parts(system, stepper.state).activation
     for stage in tableau.in_time_order[1:]:
         activations, until = stepper.activations[stage], end - step * (1.0 - tableau.nodes[stage])
@@ -100,6 +124,7 @@ def _try_step(system: System, stepper: Stepper, knots: ControlKnots, end: float)
         if not solve_stage(system, stepper, time, step * tableau.diagonal, stepper.rates[stage]):
             stepper.contraction = 1.0
             return inf
+    stepper.rings = _rings(system, stepper.work, step, tableau.diagonal)
     return _step_error(system, stepper, step)
 
 
@@ -115,7 +140,7 @@ def _resize_step(stepper: Stepper, tried: float, error: float) -> None:
     stepper.floor = max(stepper.floor / (1.0 + tried / _FLOOR_MEMORY), SHORTEST_STEP)
     # One cut short by the end of its interval says little against the longer one allowed.
     if not (error < 1.0 and tried < 0.25 * stepper.step):
-        growth = min(0.9 * error ** (-1 / 3), 4.0) if error < 100.0 else 0.2
+        growth = min(_SAFETY * error ** (-1 / 3), 4.0) if error < 100.0 else 0.2
         least = stepper.floor if error < inf else SHORTEST_STEP
         stepper.step = min(max(growth * tried, least), _LONGEST_STEP)
     stepper.short_steps = max(stepper.short_steps + 1.0 - stepper.step / SHORT_STEP, 0.0)
@@ -128,9 +153,10 @@ def _accept(system: System, stepper: Stepper, step: float) -> None:
     first, last = stepper.rates[0], stepper.rates[STAGES - 1]
     for i in range(system.nv):
         stepper.jerk[i] = (parts(system, last).v[i] - parts(system, first).v[i]) / step
+    implicit = step * tableau_in_use(stepper).diagonal
     for i in range(len(state)):
         ends[0, i], ends[1, i] = state[i], first[i]
-        state[i] = ends[2, i] = stepper.base[i] + step * stepper.tableau.diagonal * last[i]
+        state[i] = ends[2, i] = stepper.base[i] + implicit * last[i]
         first[i] = ends[3, i] = last[i]
     copy(stepper.work.controls, stepper.controls)
 
@@ -171,20 +197,51 @@ def take_step(system: System, stepper: Stepper, knots: ControlKnots) -> int:
     return status
 
 
+@inline_kernel
+def _outlook(system: System, stepper: Stepper) -> Outlook:
+    state, rates = parts(system, stepper.state), parts(system, stepper.rates[0])
+    return Outlook(stepper.time, Motion(state.q, state.v, rates.v), stepper.charts)
+
+
+@kernel
+def _allowed_step(system: System, stepper: Stepper) -> float:
+    """With an event ahead, steps go up to it, and then a very short one goes across."""
+    event = stepper.event
+    if event.segment != NOWHERE:
+        clear = time_to_event(system, stepper.work, _outlook(system, stepper), event, stepper.step)
+        if 0.7 * event.crossing <= clear < inf:
+            return clear
+        event.segment = NOWHERE
+        if clear < inf:
+            return event.crossing
+    return stepper.step
+
+
+@kernel
+def _suspect_event(system: System, stepper: Stepper, end: float, error: float) -> None:
+    """After a step to `end` failed by far. Across a jump, the error grows as the step does."""
+    event, share = stepper.event, 0.5 / error if error < inf else 0.005
+    event.latest, event.crossing = end, max(share * (end - stepper.time), stepper.floor)
+    find_event(system, stepper.work, _outlook(system, stepper), event, stepper.forecast.defects)
+
+
 @kernel
 def _find_step(system: System, stepper: Stepper, knots: ControlKnots) -> int:
     """Try shorter steps until one will do, and take it."""
     end = knots.times[len(knots.times) - 1]
     if stepper.time <= knots.times[0]:
-        stepper.knot = 0
+        stepper.knot, stepper.event.segment = 0, NOWHERE
         set_controls(system, knots, knots.times[0], stepper.work.controls)
         if not _refresh(system, stepper):
             return DIVERGED
     while stepper.short_steps <= MOST_SHORT_STEPS:
         stepper.budget -= 1
-        parts = ceil((end - stepper.time) / (_OVERRUN * stepper.step))
-        time = end if parts == 1 else stepper.time + (end - stepper.time) / parts
-        step, allowed, floor = time - stepper.time, stepper.step, stepper.floor
+        allowed, floor = _allowed_step(system, stepper), stepper.floor
+        count = ceil((end - stepper.time) / (_OVERRUN * allowed))
+        time = end if count == 1 else stepper.time + (end - stepper.time) / count
+        if allowed != stepper.step:
+            time = min(stepper.time + allowed, end)
+        step = time - stepper.time
         error = _try_step(system, stepper, knots, time)
         _resize_step(stepper, step, error)
         if error <= 1.0 or (allowed <= floor and error < inf):
@@ -195,4 +252,7 @@ def _find_step(system: System, stepper: Stepper, knots: ControlKnots) -> int:
             return OK if _bridge(system, stepper, step) else DIVERGED
         if allowed <= SHORTEST_STEP:
             return DIVERGED
+        stepper.event.segment = NOWHERE
+        if error > _EVENT_ERROR and allowed > floor:
+            _suspect_event(system, stepper, time, error)
     return STALLED

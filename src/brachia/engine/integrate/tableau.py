@@ -1,13 +1,20 @@
-"""The Runge-Kutta method: ESDIRK3(2)4L[2]SA, of Kennedy and Carpenter (2003).
+"""The Runge-Kutta methods: two singly diagonally implicit ones, of order three and stage order two.
 
-It has order three, with an embedded order two, and is L-stable. Its first stage is explicit and its
-last is the step's result, so one step's last stage is the next one's first. Muscles have corners in
-their curves, and across those a fourth-order method was less accurate for the same work.
+The first stage is explicit and the last is the step's result, so one step's last stage is the next
+one's first. Only two diagonals make such a method of four stages damp the stiffest modes wholly.
+
+The smaller gives evenly spread stages with positive weights. That suits muscles, whose curves have
+corners: for the same work it errs several times less than the larger, or than methods of more
+stages. But it is only A(75°)-stable, so it cannot step over a vibration that is lightly damped.
+The larger is L-stable, and gives ESDIRK3(2)4L[2]SA, of Kennedy and Carpenter (2003).
 """
 
 import numpy as np
 
 from brachia.engine.jit import Indices, Matrix, Struct, Vector
+
+STAGES = 4
+_ROUGHNESS = 0.0018  # times h⁴ and the rates' third divided difference, it too counts as error
 
 
 class Tableau(Struct):
@@ -16,31 +23,23 @@ class Tableau(Struct):
     in_time_order: Indices  # [stage]
     weights: Matrix  # [stage, stage]
     guess: Matrix  # [stage, earlier stage]; predicts a stage's rates
-    error: Vector  # [stage]
+    error: Vector  # [stage]; its weights less those of an embedded method of order two
+    roughness: Vector  # [stage]; a third difference, which shows a jump or corner in the rates
 
 
-def _tableau() -> Tableau:
-    diagonal = 1767732205903 / 4055673282236
-    weights = np.diag([0.0, diagonal, diagonal, diagonal])
-    weights[1, 0] = diagonal
-    weights[2, :2] = 2746238789719 / 10658868560708, -640167445237 / 6845629431997
-    weights[3, :3] = (
-        1471266399579 / 7840856788654,
-        -4482444167858 / 7529755066697,
-        11266239266428 / 11593286722821,
-    )
-    embedded = (
-        2756255671327 / 12835298489170,
-        -10771552573575 / 22201958757719,
-        9247589265047 / 10645013368117,
-        2193209047091 / 5459859503100,
-    )
-    nodes, guess = weights.sum(axis=1), np.zeros_like(weights)
-    nodes[-1] = 1.0  # exactly
-    for stage in range(1, len(nodes)):  # by the line that best fits the stages before
-        powers = np.vander(nodes[:stage] - nodes[stage], min(stage, 2), increasing=True)
-        guess[stage, :stage] = np.linalg.pinv(powers)[0]
-    error = weights[-1] - embedded
+def _tableau(diagonal: float, error_constant: float) -> Tableau:
+    """The error of a step h is estimated as ``error_constant · h³`` times the third derivative."""
+    nodes = np.array([0.0, 2.0 * diagonal, 0.6, 1.0])
+    weights, guess = np.diag([0.0, diagonal, diagonal, diagonal]), np.zeros((STAGES, STAGES))
+    for stage in range(1, STAGES):
+        # A stage integrates exactly the polynomial through the stages before it.
+        node, power = nodes[stage], np.arange(stage)
+        moments = node ** (power + 1) / (power + 1) - diagonal * node**power
+        through = np.linalg.inv(np.vander(nodes[:stage], increasing=True))
+        weights[stage, :stage], guess[stage, :stage] = moments @ through, node**power @ through
+    # The estimate is blind to the rates of an infinitely stiff mode, and to a straight line.
+    stiff = np.r_[1.0, -np.linalg.solve(weights[1:, 1:], weights[1:, 0])]
+    error = np.linalg.solve([stiff, nodes**0, nodes, nodes**2 / 2], [0, 0, 0, error_constant])
     return Tableau(
         diagonal=diagonal,
         nodes=nodes,
@@ -48,8 +47,10 @@ def _tableau() -> Tableau:
         weights=weights,
         guess=guess,
         error=error,
+        roughness=np.linalg.solve(np.vander(nodes).T, [_ROUGHNESS, 0, 0, 0]),
     )
 
 
-TABLEAU = _tableau()
-STAGES = len(TABLEAU.nodes)
+# The diagonals are roots of 6γ³ − 18γ² + 9γ − 1.
+TABLEAU = _tableau(0.15898389998867654, 0.0008)
+L_STABLE_TABLEAU = _tableau(0.435866521508459, 0.004)

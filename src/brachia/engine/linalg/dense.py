@@ -69,6 +69,18 @@ def factor_ldl(matrix: Matrix) -> int:
 
 
 @kernel
+def ldl_square(factors: Matrix, x: Vector) -> float:
+    """xᵀ·A·x, for the matrix A of these factors."""
+    total = 0.0
+    for i in range(len(factors)):
+        projection = x[i]
+        for j in range(i + 1, len(factors)):
+            projection += factors[j, i] * x[j]
+        total += projection * projection / factors[i, i]
+    return total
+
+
+@kernel
 def solve_ldl(factors: Matrix, x: Vector) -> None:
     """Overwrite the right-hand side `x` with the solution."""
     size = len(factors)

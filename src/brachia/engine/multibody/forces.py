@@ -118,6 +118,14 @@ def spring_engagement(spring: Spring, value: float) -> float:
 
 
 @kernel
+def spring_slopes(spring: Spring, value: float) -> tuple[float, float]:
+    """Its stiffness, with what its fading in adds, and its damping."""
+    share = spring_engagement(spring, value)
+    x = (value - spring.rest) / spring.fade if 0.0 < share < 1.0 else 0.0
+    return spring.stiffness * (share + 30.0 * x * (x * (1.0 - x)) ** 2), spring.damping * share
+
+
+@kernel
 def cord_tension(
     cord: Cord, controls: Vector, length: float, speed: float
 ) -> tuple[float, float, float]:

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from brachia.engine.integrate.controls import ControlKnots
+from brachia.engine.integrate.events import Event, Sample
 from brachia.engine.integrate.stepper import Stepper
-from brachia.engine.integrate.tableau import TABLEAU
+from brachia.engine.integrate.tableau import L_STABLE_TABLEAU, STAGES, TABLEAU
 from brachia.engine.multibody.dynamics import Dynamics, LinkLoad
 from brachia.engine.multibody.gimbals import Chart
 from brachia.engine.packing.bushings import new_deflections, pack_bushings
@@ -15,6 +16,7 @@ from brachia.engine.packing.forces import pack_cord, pack_forces
 from brachia.engine.packing.gimbals import find_gimbals
 from brachia.engine.packing.muscles.hill import pack_muscle
 from brachia.engine.packing.paths import new_path_geometry, pack_paths, tabulate_paths
+from brachia.engine.packing.paths.forecast import new_forecast
 from brachia.engine.packing.skeleton import SkeletonBuilder, new_constraints, new_kinematics
 from brachia.engine.system import NO_STATE, Muscle, PathLoad, System, Workspace
 from brachia.model import Model
@@ -114,12 +116,15 @@ def new_stepper(
     size = len(system.error_weight)
     return Stepper(
         work=new_workspace(system, accuracy),
+        forecast=new_forecast(system.skeleton, system.paths, accuracy),
+        event=Event(present=[Sample()] * len(system.paths.segments)),
         tableau=TABLEAU,
+        l_stable_tableau=L_STABLE_TABLEAU,
         tolerance=accuracy,
         state=np.zeros(size),
         base=np.zeros(size),
-        rates=np.zeros((len(TABLEAU.nodes), size)),
-        activations=np.zeros((len(TABLEAU.nodes), len(system.muscles))),
+        rates=np.zeros((STAGES, size)),
+        activations=np.zeros((STAGES, len(system.muscles))),
         interval=ControlKnots(
             np.zeros(2), np.zeros((2, len(system.min_control))), np.zeros((2, len(system.muscles)))
         ),
