@@ -46,7 +46,7 @@ def test_most_poses_are_interpolated_and_jumps_stay_sharp(follow):
     assert abs(np.diff(exact[..., 0], 2, axis=0)).max() > 1e-3
     assert np.mean(ours[..., 0] != exact[..., 0]) > 0.75
     assert abs(ours - exact)[..., 0].max() < 1e-6
-    assert abs(ours - exact).max() < 1e-5
+    assert abs(ours - exact).max() < 2e-5
     assert abs(ours - exact).max(axis=2).mean() < 5e-7
 
 

@@ -92,6 +92,16 @@ def test_a_line_that_crosses_to_an_ellipsoid_s_wrong_side_does_not_jump(radii, o
     assert lengths[-1, 0] > Ruler(string_over(obstacle(Ellipsoid(radii)))).lengths(q[-1]) + 1e-4
 
 
+@pytest.mark.parametrize("radii", [(0.015, 0.015, 0.1), (0.013, 0.02, 0.05)])
+@pytest.mark.parametrize("offset", [0.03, 0.13])
+def test_a_line_that_crosses_an_ellipsoid_s_centre_pulls_no_harder_than_a_string(radii, offset):
+    middle = np.linspace((0.3, 0, offset), (-0.3, 0, offset), 2001) * radii
+    q = np.hstack([middle - [0.0, 0.06, 0.001], middle + np.array([0.0, 0.06, 0.001])])
+    _, slopes = Ruler(string_over(obstacle(Ellipsoid(radii), "+x"))).measure(q, [1, 0, 0] * 2)
+    assert slopes.max() < 0.0
+    assert abs(np.diff(slopes, axis=0)).max() < 0.01
+
+
 def test_a_held_path_has_its_exact_slope_beside_another_obstacle():
     held = obstacle(Ellipsoid((0.018, 0.025, 0.02)), "+x")
     model = string_over(held, obstacle(Sphere(0.012), at=(-0.009, 0.04, 0.0), name="ball"))

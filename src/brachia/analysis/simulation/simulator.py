@@ -11,7 +11,7 @@ from brachia import progress
 from brachia.analysis.motions.root import root_columns, with_root_held
 from brachia.analysis.simulation.pushes import pushable
 from brachia.analysis.simulation.states import checked_states, initial_state
-from brachia.analysis.simulation.stepping import check_settings, failure
+from brachia.analysis.simulation.stepping import check_settings, failure, run_kernel
 from brachia.analysis.simulation.threads import available_cores, run_on_threads
 from brachia.analysis.verdict.readiness import require_dynamics
 from brachia.arguments import converts_arguments, in_order
@@ -23,7 +23,7 @@ from brachia.engine.integrate.rollouts import (
     reset_arms,
     roll_out,
 )
-from brachia.engine.integrate.stepper import OK, PAUSED, Stepper
+from brachia.engine.integrate.stepper import PAUSED, Stepper
 from brachia.engine.jit import load
 from brachia.engine.packing.cache import borrowed
 from brachia.engine.packing.paths.forecast import new_forecast
@@ -32,7 +32,6 @@ from brachia.engine.queries.poses import default_pose
 from brachia.engine.system import System
 from brachia.errors import AnalysisError, InputError
 from brachia.model import Model
-from brachia.model.forces import ExternalLoad
 
 _FEWEST_STEPS_FOR_THREAD = 32  # starting a thread takes as long as a few of them
 _SHARES_PER_THREAD = 16  # enough for the threads to end together
@@ -77,7 +76,6 @@ class Simulator:
         self._simulated, self.notes = with_root_held(model) if self._held else (model, ())
         self._arms = _new_batch(self._simulated, self.batch, self.dt)
         self._is_reset = self._is_pushable = False
-        self._has_loads = any(isinstance(force, ExternalLoad) for force in model.forces)
         self._rollouts: Rollouts | None = None  # kept from step to step, since packing is slow
 
     @property
@@ -127,9 +125,9 @@ class Simulator:
         batch.states[chosen] = starts
         batch.start[chosen], batch.tensions[chosen] = time, 0.0
 
-        def reset(system: System, stepper: Stepper, share: Ints) -> int:
+        def reset(system: System, stepper: Stepper, share: Ints) -> Iterator[float]:
             reset_arms(system, stepper, batch, share)
-            return OK
+            yield time
 
         load(reset_arms)
         self._share_out(reset, chosen, 1)
@@ -146,8 +144,8 @@ class Simulator:
         controls = checked_array("controls", u, (self.batch, len(self.model.controlled)))
         if force is not None:
             force = checked_array("force", force, (self.batch, 3))[:, None]
-        self._roll_out(controls[:, None], force)
-        return self.state
+        with progress.muted():
+            return self._roll_out(controls[:, None], force)[:, 1].copy()
 
     def roll_out(self, u: ArrayLike, force: ArrayLike | None = None) -> Floats:
         """Take a `step` for each of ``u[batch, step, control]``, with ``force[batch, step, 3]``.
@@ -157,23 +155,19 @@ class Simulator:
         controls = checked_array("controls", u, (self.batch, "step", len(self.model.controlled)))
         if force is not None:
             force = checked_array("force", force, (*controls.shape[:2], 3))
-        rollouts, self._rollouts = self._roll_out(controls, force, "Simulating"), None
-        for arm in self.failures:
-            rollouts.states[arm, rollouts.rows[arm] :] = self._arms.states[arm]
-        progress.report("Simulating", 1.0)
-        return rollouts.states
+        states, self._rollouts = self._roll_out(controls, force), None
+        return states
 
     def __repr__(self) -> str:
         return f"<Simulator of {self.batch} × {self.model.name!r}, in steps of {self.dt:g} s>"
 
-    def _roll_out(self, controls: Floats, force: Floats | None, task: str = "") -> Rollouts:
-        """Progress is reported under the name of `task`, if it has one."""
+    def _roll_out(self, controls: Floats, force: Floats | None) -> Floats:
         if not self._is_reset:
             raise InputError("reset the simulator before its first step")
-        steps = controls.shape[1]
+        steps, now = controls.shape[1], self.time
         check_settings(steps * self.dt, self._accuracy)
-        if self.batch and self._has_loads:
-            require_dynamics(self._simulated, self.time.min(), self.time.max() + steps * self.dt)
+        if self.batch:
+            require_dynamics(self._simulated, now.min(), now.max() + steps * self.dt)
         if force is not None and force.any():
             self._make_pushable()
             controls = np.concatenate([controls, force], axis=2)
@@ -187,15 +181,18 @@ class Simulator:
         rollouts.controls[:], rollouts.rows[:] = controls, 0
         rollouts.states[:, 0] = self._arms.states
 
-        def advance(system: System, stepper: Stepper, share: Ints) -> int:
-            if task:
-                progress.report(task, share[0] / self.batch)
-            times = np.empty(steps + 1)
-            return roll_out(system, stepper, self._arms, rollouts, share, times).status
+        def advance(system: System, stepper: Stepper, share: Ints) -> Iterator[float]:
+            arguments = system, stepper, self._arms, rollouts, share, np.empty(steps + 1)
+            for time in run_kernel("the batch", roll_out, *arguments):
+                progress.report("Simulating", share[0] / self.batch)
+                yield time
 
         load(roll_out)  # here, where compiling is reported and can be interrupted
         self._share_out(advance, np.arange(self.batch), steps)
-        return rollouts
+        progress.report("Simulating", 1.0)
+        for arm in self.failures:
+            rollouts.states[arm, rollouts.rows[arm] :] = self._arms.states[arm]
+        return rollouts.states
 
     def _place_root(self, states: Floats) -> None:
         q = states[:, self.model.layout.q]
@@ -212,12 +209,9 @@ class Simulator:
             self._arms = replace(self._arms, controls=np.ascontiguousarray(controls))
 
     def _share_out(
-        self, work: Callable[[System, Stepper, Ints], int], arms: Ints, steps: int
+        self, work: Callable[[System, Stepper, Ints], Iterator[float]], arms: Ints, steps: int
     ) -> None:
-        """Give `arms` to `work` in shares, on as many threads as that many `steps` repay.
-
-        It is called again with the same share for as long as it returns `PAUSED`.
-        """
+        """Give `arms` to `work` in shares, on as many threads as that many `steps` repay."""
         system = system_of(self._simulated)
         threads = max(
             min(self._threads, len(arms), len(arms) * steps // _FEWEST_STEPS_FOR_THREAD), 1
@@ -226,13 +220,11 @@ class Simulator:
         size = min(max(size, _LEAST_STEPS_IN_SHARE // max(steps, 1), 1), _MOST_ARMS_IN_SHARE)
         firsts = iter(range(0, len(arms), size))
 
-        def take_shares() -> Iterator[None]:
+        def take_shares() -> Iterator[float]:
             with borrowed(new_stepper, system, self._accuracy) as stepper:
                 for first in firsts:
                     share = arms[first : first + size]
-                    while work(system, stepper, share) == PAUSED:
-                        yield
-                    yield
+                    yield from work(system, stepper, share)
                     if self.strict and (self._arms.status[share] > PAUSED).any():
                         arm, cause = min(self.failures.items())
                         raise AnalysisError(f"arm {arm} of the batch {cause}")

@@ -26,14 +26,15 @@ LENGTH, INTERCEPT, SLOPES = range(3)
 """A segment's rows of values: L, then L - g·x / 2, and from there on g, by source."""
 _LEAD, _MISSES = range(2)
 
-_POSE_TOLERANCE = 10.0  # radians, for a unit of the simulation's accuracy
-_SLOPE_TOLERANCE = 0.1  # metres, likewise
+_POSE_TOLERANCE = 7.0  # radians, for a unit of the simulation's accuracy
+_SLOPE_TOLERANCE = 0.15  # metres, likewise
 _LENGTH_NOISE = 1e-9  # m; of a solved segment
 _FADING = 0.1  # of a defect, at each anchor; a joint that met a kink is likely to meet it again
 
+_LEAST_LEAD = 3.0  # implicit steps; about half of a whole step
 _LONGEST_LEAD = 0.02  # s
-_GROWTH, _SHRINKAGE = 0.25, 0.7  # of the lead
-_MOST_MISSES = 0.7  # for each segment; about the cost of another anchor
+_GROWTH, _SHRINKAGE = 0.07, 0.55  # of the lead
+_USUAL_MISSES, _MOST_MISSES = 0.35, 1.2  # for each segment, between one anchor and the next
 
 
 class Forecast(Struct):
@@ -68,7 +69,7 @@ def _drop_earliest(rows: Matrix) -> None:
 
 
 @inline_kernel
-def _choose_anchor(kin: Kinematics, forecast: Forecast, least_lead: float) -> int:
+def _choose_anchor(kin: Kinematics, forecast: Forecast, step: float) -> int:
     """Which one to solve anew, if any. Its pose is put in `forecast.kin`.
 
     Past the last anchor a new one is added. Once many segments have had to be solved, the nearest
@@ -79,8 +80,8 @@ def _choose_anchor(kin: Kinematics, forecast: Forecast, least_lead: float) -> in
     if not time <= t[2]:
         _drop_earliest(forecast.poses)
         _drop_earliest(forecast.values)
-        lead = pace[_LEAD] * (1.0 + _GROWTH * (1.0 - misses))
-        anchor, lead = 2, min(max(lead, least_lead), _LONGEST_LEAD)
+        lead = pace[_LEAD] * (1.0 + _GROWTH * (1.0 - misses / _USUAL_MISSES))
+        anchor, lead = 2, min(max(lead, _LEAST_LEAD * step), _LONGEST_LEAD)
         pace[_LEAD] = lead
     elif misses > _MOST_MISSES:
         anchor, lead = (2 * time > t[0] + t[1]) + (2 * time > t[1] + t[2]), 0.0
@@ -167,15 +168,15 @@ def follow_paths(
     paths: Paths,
     geometry: PathGeometry,
     forecast: Forecast,
-    least_lead: float,
+    step: float,
 ) -> None:
     """`measure_paths`, for a `kin` whose rates and accelerations tell where it is going.
 
-    If a new anchor is needed, it is put at least `least_lead` seconds ahead.
+    `step` is the implicit part of the stage's step, in seconds.
     """
     values, weights, strays = forecast.values, Vec3(nan, nan, nan), 0
     if len(values):
-        anchor = _choose_anchor(kin, forecast, least_lead)
+        anchor = _choose_anchor(kin, forecast, step)
         if anchor != NOWHERE:
             _solve_anchor(skeleton, paths, geometry, forecast, anchor)
         weights, strays = _weigh_anchors(kin, forecast)

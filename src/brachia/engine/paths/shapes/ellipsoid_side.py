@@ -4,10 +4,10 @@ Seen along the line, with the ellipsoid scaled to a unit ball, a path crosses th
 may do so in the half that faces the side. As the line moves behind the centre, that sector narrows
 to the mirror image of the nearest way out, much as in OpenSim. The path is the shortest in the
 sector: a geodesic if one will stay there, and otherwise the plane section at an edge. So its length
-does not jump.
+jumps by no more than a section is longer than its geodesic, which is some micrometres.
 """
 
-from math import inf, sqrt
+from math import sqrt
 from typing import NamedTuple
 
 from brachia.engine.jit import Linear, kernel
@@ -16,12 +16,10 @@ from brachia.engine.paths.layout import Obstacle
 from brachia.engine.paths.shapes.contact import Contact, length_over, pierces_ball, times
 from brachia.engine.paths.shapes.ellipsoid import geodesic_towards, plane_section
 
-_CENTRAL = 0.2  # radii; nearer the centre than this, a line has less and less of a mirror image
-_REFINEMENTS = 3  # no more, since the nearest point itself can jump
-_MARGIN = 0.1  # radii; the sector starts to narrow this long before the line passes the centre
+_MIRRORED = 0.9  # radii; a lower way out is mirrored less, as holding a path adds to its slopes
+_BLUR = 0.03  # radii; rounds off the corner that the nearest point's height has on an axis
 _CLEARLY_RIGHT = 0.4  # radii towards the side
 _END_ON = 0.5  # the sine of the angle to the side under which the sector opens up to the whole rim
-_SHORTENING = 0.005  # of the spread of the radii: about what a section is longer than its geodesic
 _DIFFERENCE = 1e-7  # radii
 
 
@@ -67,19 +65,58 @@ def _rim(middle: Vec3, outward: Vec3) -> Vec3:
 
 
 @kernel
+def _smoothstep(x: float) -> float:
+    x = min(max(x, 0.0), 1.0)
+    return x * x * (3.0 - 2.0 * x)
+
+
+@kernel
+def _nearest_height(width: float, height: float, x: float, y: float) -> float:
+    """The size of the scaled y of an ellipse's point that is nearest (x, y), which is scaled too.
+
+    That point is (x / (1 - t / width²), y / (1 - t / height²)), and Newton's method finds t.
+    """
+    a, b = 1.0 / width**2, 1.0 / height**2
+    xx, yy = x * x + 1e-8, y * y + _BLUR**2
+    t = min((1.0 - sqrt(xx)) / a, (1.0 - sqrt(yy)) / b)
+    for _ in range(4):
+        f, g = 1.0 / (1.0 - a * t), 1.0 / (1.0 - b * t)
+        uu, vv = xx * f * f, yy * g * g
+        t -= (uu + vv) * (sqrt(uu + vv) - 1.0) / (uu * a * f + vv * b * g)
+    return sqrt(vv / (uu + vv))
+
+
+@kernel
+def _mirrored_height(obstacle: Obstacle, ends: Ends) -> float:
+    """How far towards the side the line's nearest way out lies, or its mirror image, in radii.
+
+    It is found in the principal plane that the line crosses most squarely, and for an oblique line
+    in both. Each is symmetric about the side's boundary, so the height does not jump there.
+    """
+    side, chord, total = obstacle.side, ends.end - ends.start, 0.0
+    axis, lateral = Vec3(side.y, side.z, side.x), Vec3(side.z, side.x, side.y)
+    along, across = dot(chord, axis) ** 2, dot(chord, lateral) ** 2
+    share = _smoothstep(2.0 * along / (along + across) - 0.5)
+    for _ in range(2):
+        if share > 0.0:
+            crossing = ends.start - chord * (dot(ends.start, axis) / dot(chord, axis))
+            width, height = abs(dot(obstacle.radii, lateral)), abs(dot(obstacle.radii, side))
+            x, y = dot(crossing, lateral) / width, dot(crossing, side) / height
+            total += share * _nearest_height(width, height, x, y)
+        axis, lateral, share = lateral, axis, 1.0 - share
+    return total
+
+
+@kernel
 def _sector(obstacle: Obstacle, ends: Ends) -> _Sector:
     inverse = obstacle.inverse_radii
     along = unit(times(ends.end - ends.start, inverse))
     middle, side = _across(times(ends.start, inverse), along), _across(obstacle.side, along)
     sine = max(norm(side), 1e-300)
-    cosine = -2.0 * max(1.0 - sine / _END_ON, 0.0)
-    apex = middle - side * (_MARGIN / sine)
-    depth = norm(apex)
-    if depth > 0.0:
-        for _ in range(_REFINEMENTS):  # towards the nearest point of the true surface
-            apex = _rim(middle, unit(_across(times(times(inverse, inverse), apex), along)))
-        behind = -dot(apex, side) / sine
-        cosine += max(behind, 0.0) * min(depth / _CENTRAL, 1.0)
+    height = _mirrored_height(obstacle, ends)
+    cosine = height * _smoothstep(height / _MIRRORED)
+    cosine *= _smoothstep(1.0 - dot(middle, obstacle.side) / _CLEARLY_RIGHT)
+    cosine -= 2.0 * max(1.0 - sine / _END_ON, 0.0)
     return _Sector(along, middle, side / sine, cosine)
 
 
@@ -104,9 +141,7 @@ def _at_edge(obstacle: Obstacle, ends: Ends, sense: float) -> Hold:
     p, q = times(ends.start, obstacle.inverse_radii), times(ends.end, obstacle.inverse_radii)
     way = plane_section(radii, p, q, rim - sector.middle)
     way = Contact(way.kind, times(radii, way.entry), times(radii, way.exit), way.arc)
-    spread = max(radii.x, radii.y, radii.z) - min(radii.x, radii.y, radii.z)
-    length = length_over(way, ends.start, ends.end) - _SHORTENING * spread
-    return Hold(way, length, Ends(ZERO, ZERO))
+    return Hold(way, length_over(way, ends.start, ends.end), Ends(ZERO, ZERO))
 
 
 @kernel
@@ -135,12 +170,9 @@ def hold_to_side(obstacle: Obstacle, ends: Ends, shortest: Hold) -> Hold:
         edge, sense = other, -1.0
     mirrored = outward + sector.side * (2.0 * max(-dot(outward, sector.side), 0.0))
     way = geodesic_towards(obstacle.radii, obstacle.inverse_radii, ends.start, ends.end, mirrored)
-    if way.arc < inf and _is_within(sector, _outward(obstacle, sector, ends, way)):
-        geodesic = taut_hold(way, ends)
-        if geodesic.length < max(edge.length, shortest.length):
-            return geodesic
-    if edge.length < shortest.length:
-        return shortest
+    geodesic = taut_hold(way, ends)
+    if geodesic.length < edge.length and _is_within(sector, _outward(obstacle, sector, ends, way)):
+        return geodesic
     # A section's length is not stationary. These differences are good to about 1e-7.
     gradient, step = Ends(ZERO, ZERO), _DIFFERENCE * obstacle.radii.x
     for axis in _AXES:
