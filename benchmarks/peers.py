@@ -21,6 +21,7 @@ from brachia.formats.osim.sources import read_object
 
 ARM = "arm26-tutorial/arm26.osim"
 SHOULDER = "shoulder/Models/for_CMC/TSM_subject_CMC_noWeight.osim"
+MOBL = "mobl-arms/2016/MoBL_ARMS_model_for_testing_opensim.osim"
 SHOULDER_MOTION = "shoulder/Results/IK_solutions/FLX01.mot"
 CONVERGED = 1e-9
 
@@ -74,6 +75,11 @@ def simulation(folder: Path) -> Iterator[Race]:
         shoulder = shoulder.with_locked(f"ground_thorax_rot_{axis}")
     drive = br.Table([0, 0.2], shoulder.control_names, np.full((2, len(shoulder.controlled)), 0.1))
     yield _race_simulation("simulate the shoulder, 0.2 s", shoulder, drive, None)
+
+    # OpenSim takes over 20 s for this much, and on some longer runs it stalls.
+    mobl = br.load_model(data_file(MOBL), keep_inertias=True)
+    work = "simulate MoBL-ARMS 2016, random controls, 0.1 s"
+    yield _race_simulation(work, mobl, wandering(mobl, 0, 0.1), data_file(MOBL))
 
     ours = our_time(
         lambda: br.simulate(arm, br.read_table(controls)).states.write(folder / "x.sto")

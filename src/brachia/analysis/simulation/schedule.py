@@ -47,12 +47,16 @@ class Schedule(NamedTuple):
 
 def scheduled(time: Floats, controls: Floats, times: Floats) -> Schedule:
     """The controls [row, control] of a table with this `time`, over the intervals of `times`."""
-
     if np.array_equal(time, times):
         return Schedule(times, controls[:-1], controls[1:])
 
+    rises = np.zeros_like(controls)
+    rises[:-1] = controls[1:] - controls[:-1]
+
     def at(moments: Floats) -> Floats:
-        return np.column_stack([np.interp(moments, time, column) for column in controls.T])
+        share, row = np.modf(np.interp(moments, time, np.arange(len(time))))
+        rows = row.astype(int)
+        return np.asarray(controls[rows] + share[:, None] * rises[rows])
 
     # Where there is a jump, an interval starts from its second row and ends on its first.
     after = time.take(time.searchsorted(times[:-1] + _SAME_TIME) - 1, mode="clip")

@@ -25,7 +25,7 @@ from brachia.analysis.simulation.stepping import check_settings
 from brachia.analysis.verdict.readiness import require_dynamics
 from brachia.arguments import converts_arguments
 from brachia.arrays import Floats
-from brachia.engine.packing.cache import borrowed
+from brachia.engine.packing.cache import borrowed, per_model
 from brachia.engine.packing.system import DEFAULT_ACCURACY, new_stepper, system_of
 from brachia.errors import InputError
 from brachia.formats.osim.loads import with_saved_loads
@@ -118,8 +118,11 @@ def _first_state(model: Model, initial: Table | ArrayLike | None, time: float) -
     if isinstance(initial, Table):
         initial = state_at(model, initial, time)
     elif initial is None:
-        initial = initial_state(model, time=time)
+        return initial_state(model, time=time) if time else _default_state(model)
     return checked_states(model, initial, 1)
+
+
+_default_state = per_model(initial_state)
 
 
 def _follow(run: Playback, time: Floats, controls: Floats) -> Schedule:

@@ -23,6 +23,7 @@ from brachia.engine.integrate.rollouts import (
     reset_arms,
     roll_out,
 )
+from brachia.engine.integrate.sliding import CATCH_SIZE
 from brachia.engine.integrate.stepper import PAUSED, Stepper
 from brachia.engine.jit import load
 from brachia.engine.packing.cache import borrowed
@@ -244,6 +245,7 @@ def _new_batch(model: Model, count: int, dt: float) -> Batch:
         state=np.zeros((count, len(system.error_weight))),
         rates=np.zeros((count, len(system.error_weight))),
         jerk=np.zeros((count, system.nv)),
+        catches=np.zeros((count, system.nv, CATCH_SIZE)),
         forecast=np.zeros((count, len(new_forecast(system.skeleton, system.paths, 0.0).memory))),
         controls=np.zeros((count, len(system.min_control))),
         step_control=np.zeros((count, STEP_CONTROL_SIZE)),

@@ -1,7 +1,7 @@
 """The equations of motion, a stage at a time."""
 
 from brachia.engine.jit import Vector, inline_kernel, kernel, shared_kernel
-from brachia.engine.linalg.dense import add_square, copy, fill, inner
+from brachia.engine.linalg.dense import add_scaled, add_square, copy, fill, inner
 from brachia.engine.multibody.bushings import add_bushing_forces, measure_bushings
 from brachia.engine.multibody.constraints import evaluate_constraints
 from brachia.engine.multibody.dynamics import (
@@ -111,11 +111,8 @@ def sum_forces(system: System, work: Workspace) -> Vector:
         load.tension, load.stiffness, load.damping = cord_tension(
             system.cords[index], work.controls, load.length, load.speed
         )
-    for i in range(free):
-        pull = 0.0
-        for index, load in enumerate(work.loads):
-            pull += load.tension * work.geometry.gradient[index, i]
-        force[i] -= pull
+    for index, load in enumerate(work.loads):
+        add_scaled(force[:free], -load.tension, work.geometry.gradient[index])
     if len(work.deflections.amount):
         rates = kin.rate[: free + 1]
         add_bushing_forces(system.bushings, work.deflections, work.drift, rates, force[:free])

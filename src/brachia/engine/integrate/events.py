@@ -48,6 +48,11 @@ class Event(Struct):
     """The time by which it is expected."""
     crossing: float = 0.0
     """A step that is short enough to cross it."""
+    before: Sample = Sample()
+    after: Sample = Sample()
+    """Its segment on either side, once it has been located."""
+    crossed: int = NOWHERE
+    """Its segment, if the last step was the one across."""
 
 
 @kernel
@@ -126,6 +131,7 @@ def time_to_event(
     while _roughness(before, after) > least:
         doubt = _DOUBT * before.delay * min(before.delay / step, 1.0) ** 2
         if after.delay - before.delay < max(doubt, event.crossing / 4.0):
+            event.before, event.after = before, after
             return before.delay - doubt
         middle = _sample_ahead(system, work, outlook, event, (before.delay + after.delay) / 2.0)
         if _roughness(before, middle) > _roughness(middle, after):

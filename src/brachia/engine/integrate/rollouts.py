@@ -25,6 +25,7 @@ class Batch(Struct):
     rates: Matrix
     jerk: Matrix
     forecast: Matrix
+    catches: Tensor
     controls: Matrix
     step_control: Matrix
     """Its time, step, floor, contraction, short_steps, stale and rings."""
@@ -37,6 +38,8 @@ def _save(stepper: Stepper, batch: Batch, arm: int) -> None:
     copy(stepper.jerk, batch.jerk[arm])
     copy(stepper.forecast.memory, batch.forecast[arm])
     copy(stepper.controls, batch.controls[arm])
+    for i, catch in enumerate(stepper.catches):
+        copy(catch, batch.catches[arm, i])
     kept, batch.status[arm] = batch.step_control[arm], stepper.status
     kept[0], kept[1], kept[2] = stepper.time, stepper.step, stepper.floor
     kept[3], kept[4], kept[5] = stepper.contraction, stepper.short_steps, stepper.stale
@@ -50,6 +53,8 @@ def _restore(stepper: Stepper, batch: Batch, arm: int) -> None:
     copy(batch.jerk[arm], stepper.jerk)
     copy(batch.forecast[arm], stepper.forecast.memory)
     copy(batch.controls[arm], stepper.controls)
+    for i, catch in enumerate(stepper.catches):
+        copy(batch.catches[arm, i], catch)
     kept, stepper.status = batch.step_control[arm], batch.status[arm]
     stepper.time, stepper.step, stepper.floor = kept[0], kept[1], kept[2]
     stepper.contraction, stepper.short_steps, stepper.stale = kept[3], kept[4], kept[5] != 0.0

@@ -94,6 +94,8 @@ def reset_stepper(system: System, stepper: Stepper, time: float, row: Vector) ->
     forget_anchors(stepper.forecast)
     for path in stepper.last_paths:
         fill(path, nan)
+    for catch in stepper.catches:
+        fill(catch, 0.0)
     stepper.time, stepper.step, stepper.contraction = time, FIRST_STEP, 1.0
     stepper.stale, stepper.short_steps, stepper.floor = True, 0.0, SHORTEST_STEP
     stepper.rings = False

@@ -19,6 +19,7 @@ from brachia.engine.integrate.equations import (
     sum_forces,
 )
 from brachia.engine.integrate.events import Event
+from brachia.engine.integrate.sliding import hold_caught
 from brachia.engine.integrate.tableau import Tableau
 from brachia.engine.jit import Matrix, Struct, Vector, inline_kernel, kernel, shared_kernel
 from brachia.engine.linalg.dense import inner
@@ -47,7 +48,7 @@ SHORT_STEP = 1e-5  # s
 MOST_SHORT_STEPS = 200_000
 """Past this a simulation is stuck, and gives up."""
 
-SHORTEST_STEP = 1e-7  # s
+SHORTEST_STEP = 1e-8  # s
 _MOST_ITERATIONS = 8
 _NEWTON_TOLERANCE = 0.3  # of the step's
 STAGE_CLEARANCE = 1e-4  # rad; nearer a pole, rounding would swamp the centrifugal forces
@@ -70,6 +71,8 @@ class Stepper(Struct):
     charts: Sequence[Chart]
     last_paths: Matrix
     """For `bridge_jumps`. It has no rows unless jumps are to be bridged."""
+    catches: Matrix
+    """For `sliding`: a row for each free variable, or none if no joint is to be held."""
     jerk: Vector  # [free]; over the last step
     controls: Vector  # [control]; those that the first row of rates was found with
     interval: ControlKnots
@@ -128,6 +131,7 @@ def solve_stage(system: System, stepper: Stepper, time: float, step: float, gues
         contract_muscles(system, work, base, step, rates)
         correction = sum_forces(system, work)
         form_newton_matrix(system, work, step)
+        hold_caught(work, stepper.catches, correction, rates)
         if not factor_kkt(work.constraints):
             return False
         oppose_constraint_accelerations(system.skeleton, kin, work.constraints)

@@ -6,6 +6,7 @@ from brachia.engine.integrate.controls import ControlKnots, activate_muscles, se
 from brachia.engine.integrate.equations import spring_resistance
 from brachia.engine.integrate.events import Outlook, find_event, time_to_event
 from brachia.engine.integrate.jumps import bridge_jumps
+from brachia.engine.integrate.sliding import averaging_time, catch_joint, is_any_held, slide
 from brachia.engine.integrate.stepper import (
     DIVERGED,
     MOST_SHORT_STEPS,
@@ -170,6 +171,19 @@ def _bridge(system: System, stepper: Stepper, step: float) -> bool:
 
 
 @kernel
+def _slide(system: System, stepper: Stepper, step: float) -> bool:
+    """Hold or let go of caught joints. Returns whether the rates could then be found."""
+    work, catches, event = stepper.work, stepper.catches, stepper.event
+    state, rates = parts(system, stepper.state), parts(system, stepper.rates[0])
+    stepper.stale = slide(system, work, catches, state, rates, step)
+    if event.crossed != NOWHERE:
+        stepper.stale |= catch_joint(system, work, catches, event, state, stepper.tolerance)
+    if is_any_held(catches):
+        stepper.step = min(stepper.step, averaging_time(stepper.tolerance))
+    return not stepper.stale or _refresh(system, stepper)
+
+
+@kernel
 def _close_loops(work: Workspace, state: State) -> None:
     constraints = work.constraints
     for row, gradient in enumerate(constraints.jacobian):
@@ -187,13 +201,15 @@ def take_step(system: System, stepper: Stepper, knots: ControlKnots) -> int:
     if stepper.charted:
         to_charts(stepper.charts, motion)
         change_to_charts(stepper.charts, rates.q)
-    status = _find_step(system, stepper, knots)
+    start, status = stepper.time, _find_step(system, stepper, knots)
     if stepper.charted:
         stepper.charted = False
         to_angles(stepper.charts, motion, STATE_CLEARANCE)
         copy(state.v, rates.q)
     if status == OK and len(stepper.work.constraints.residual):
         _close_loops(stepper.work, state)
+    if status == OK and not _slide(system, stepper, stepper.time - start):
+        return DIVERGED
     return status
 
 
@@ -207,12 +223,14 @@ def _outlook(system: System, stepper: Stepper) -> Outlook:
 def _allowed_step(system: System, stepper: Stepper) -> float:
     """With an event ahead, steps go up to it, and then a very short one goes across."""
     event = stepper.event
+    event.crossed = NOWHERE
     if event.segment != NOWHERE:
         clear = time_to_event(system, stepper.work, _outlook(system, stepper), event, stepper.step)
         if 0.7 * event.crossing <= clear < inf:
             return clear
-        event.segment = NOWHERE
+        segment, event.segment = event.segment, NOWHERE
         if clear < inf:
+            event.crossed = segment
             return event.crossing
     return stepper.step
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from brachia.engine.integrate.controls import ControlKnots
 from brachia.engine.integrate.events import Event, Sample
+from brachia.engine.integrate.sliding import CATCH_SIZE
 from brachia.engine.integrate.stepper import Stepper
 from brachia.engine.integrate.tableau import L_STABLE_TABLEAU, STAGES, TABLEAU
 from brachia.engine.multibody.dynamics import Dynamics, LinkLoad
@@ -131,6 +132,7 @@ def new_stepper(
         ends=np.zeros((4, size)),
         charts=new_charts(system),
         last_paths=np.zeros((len(system.muscles) * bridging, 3)),
+        catches=np.zeros((0 if bridging else system.nv, CATCH_SIZE)),
         jerk=np.zeros(system.nv),
         controls=np.zeros_like(system.min_control),
         steps_between_pauses=step_budget(system),
