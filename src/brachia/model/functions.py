@@ -1,9 +1,10 @@
 """Functions that shape joints, couplers, moving points, loads and muscle curves."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 from math import comb
+from typing import overload
 
 MOST_POLYNOMIAL_POWERS = 100
 
@@ -15,7 +16,7 @@ class Constant:
 
 @dataclass(frozen=True)
 class Linear:
-    """``intercept + Σ slopes[i] · x[i]``: the one function that takes several arguments."""
+    """``intercept + Σ slopes[i] · x[i]``: a function of any number of arguments."""
 
     slopes: tuple[float, ...] = (1.0,)
     intercept: float = 0.0
@@ -107,7 +108,15 @@ class MultivariatePolynomial:
         return dict(zip(powers, self.coefficients, strict=False))
 
 
-def multiplied(function: Function, factor: float) -> Function:
+JointFunction = Function | Sine | MultivariatePolynomial
+"""Of the coordinates, in a joint's axis or a coupler."""
+
+
+@overload
+def multiplied(function: Function, factor: float) -> Function: ...
+@overload
+def multiplied(function: JointFunction, factor: float) -> JointFunction: ...
+def multiplied(function: JointFunction, factor: float) -> JointFunction:
     """`function` times `factor`, with no more nesting than it needs."""
     match function:
         case _ if factor == 1:
@@ -116,12 +125,14 @@ def multiplied(function: Function, factor: float) -> Function:
             return Linear(tuple(slope * factor for slope in slopes), intercept * factor)
         case Multiplier(inner, scale):
             return Multiplier(inner, scale * factor)
+        case Sine(amplitude, omega, phase, offset):
+            return Sine(amplitude * factor, omega, phase, offset * factor)
+        case MultivariatePolynomial(coefficients):
+            return replace(function, coefficients=tuple(each * factor for each in coefficients))
     return Multiplier(function, factor)
 
 
-def argument_faults(
-    function: Function | MultivariatePolynomial, arguments: tuple[str, ...]
-) -> Iterator[str]:
+def argument_faults(function: JointFunction, arguments: tuple[str, ...]) -> Iterator[str]:
     while isinstance(function, Multiplier):
         function = function.function
     if isinstance(function, Constant):

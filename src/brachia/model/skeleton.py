@@ -6,7 +6,7 @@ from math import inf
 from typing import Literal
 
 from brachia.model.frames import GROUND, ORIGIN, Frame, Vec3
-from brachia.model.functions import Function, TimeFunction
+from brachia.model.functions import JointFunction, TimeFunction
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class TransformAxis:
     """A turn about, or a slide along, `axis` by ``function(*coordinates)``."""
 
     axis: Vec3
-    function: Function
+    function: JointFunction
     coordinates: tuple[str, ...] = ()
 
 
@@ -97,7 +97,7 @@ class CouplerConstraint:
     name: str
     dependent: str
     independent: tuple[str, ...]
-    function: Function
+    function: JointFunction
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,14 @@ class DistanceConstraint(PointConstraint):
     """Holds two points a fixed distance apart, as a rod with a ball joint at each end would."""
 
     distance: float
+
+
+@dataclass(frozen=True)
+class LineConstraint(PointConstraint):
+    """Lets the second point slide along a line through the first, as on a rail."""
+
+    direction: Vec3
+    """Of the line, in the first body."""
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,13 @@ from brachia.model.functions import (
 from brachia.model.motion_types import STANDARD_MOTIONS
 from brachia.model.muscles import Muscle, Schutte1993Muscle
 from brachia.model.paths import FunctionPath, GeometryPath, MovingPathPoint
-from brachia.model.skeleton import Coordinate, CouplerConstraint, Joint, TransformAxis
+from brachia.model.skeleton import (
+    Coordinate,
+    CouplerConstraint,
+    Joint,
+    LineConstraint,
+    TransformAxis,
+)
 
 if TYPE_CHECKING:
     from brachia.model.model import Model
@@ -199,6 +205,8 @@ def _faults(part: Any) -> Iterator[str]:
             yield "an axis has no direction"
         case PointActuator() if not any(part.direction):
             yield "its force has no direction"
+        case LineConstraint() if not any(part.direction):
+            yield "its line has no direction"
         case TransformAxis():
             yield from argument_faults(part.function, part.coordinates)
         case CouplerConstraint():

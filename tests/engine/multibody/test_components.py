@@ -45,6 +45,9 @@ LAGGING = parts.ActivationCoordinateActuator(
 ROD = parts.DistanceConstraint(
     "rod", (Frame(), Frame(LOWER, (Offset((0, -0.1, 0)),))), ((0.3, 0.6, 0.1), (0, -0.2, 0)), 0.3
 )
+RAIL = parts.LineConstraint(
+    "rail", (Frame(UPPER), Frame("hand")), ((0.1, -0.3, 0.0), (0.02, -0.2, 0.01)), (1.0, -2.0, 0.5)
+)
 ENDS = {"frames": (Frame(UPPER), Frame(LOWER)), "locations": ((0.05, -0.1, 0), (0.03, -0.1, 0.02))}
 PISTON = parts.PointToPointActuator(name="piston", optimal_force=20.0, **ENDS)
 COMPRESSED = parts.PointToPointSpring(
@@ -122,6 +125,67 @@ def test_a_rod_gives_opensims_accelerations():
     model = MOVING["rod"]
     theirs = Twin(model).enter(start_of(model)).accelerations()
     assert relative_error(accelerations(model, start_of(model)), theirs) < EXACT
+
+
+def with_hand(*rotations, constraints=()):
+    """`BARE`, with a hand that turns about x, y and z by these functions of its coordinates."""
+    axes = tuple(
+        parts.TransformAxis(tuple(axis), *each)
+        for axis, each in zip(np.eye(3).tolist(), rotations, strict=False)
+    )
+    names = dict.fromkeys(name for axis in axes for name in axis.coordinates)
+    ends = Frame(LOWER, (Offset((0.0, -0.25, 0.0)),)), Frame("hand")
+    wrist = parts.Joint("wrist", "Custom", *ends, tuple(map(parts.Coordinate, names)), axes)
+    hand = parts.Body("hand", 0.5, (0.01, -0.05, 0.0), (1e-3, 2e-3, 1.5e-3, 0.0, 0.0, 0.0))
+    return replace(
+        BARE, bodies=(*BARE.bodies, hand), joints=(*BARE.joints, wrist), constraints=constraints
+    )
+
+
+QUADRATIC = parts.MultivariatePolynomial((0.1, 0.5, -0.2, 0.3, 0.4, 0.15), 2, 2)
+PLAIN_WRIST = [(parts.Linear(), (name,)) for name in "abc"]
+COUPLED = {
+    "rail": with_hand(*PLAIN_WRIST, constraints=(RAIL,)),
+    "axes": with_hand(*PLAIN_WRIST[:2], (QUADRATIC, ("a", "b"))),
+    "sine": with_hand((parts.Sine(0.8, 1.2, 0.1, 0.2), ("a",))),
+    "coupler": with_hand(
+        *PLAIN_WRIST[:1],
+        constraints=(parts.CouplerConstraint("rhythm", "a", (SHOULDER, ELBOW), QUADRATIC),),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COUPLED)
+def test_rails_and_functions_of_several_coordinates(name, tmp_path):
+    model = COUPLED[name]
+    q, v = np.random.default_rng(0).uniform(0.2, 1.0, (2, model.layout.nq))
+    # OpenSim's second derivatives of a multivariate polynomial are wrong.
+    start = br.initial_state(model, q, 3 * v * (name in ("rail", "sine")))
+    theirs = Twin(model).enter(start).accelerations()
+    assert relative_error(accelerations(model, start), theirs) < EXACT
+    model.save(tmp_path / "model.osim")
+    assert br.load_model(tmp_path / "model.osim").constraints == model.constraints
+
+
+def test_a_coordinate_accelerates_as_the_polynomial_that_it_follows():
+    model = COUPLED["coupler"]
+    start = br.initial_state(model, [0.3, 0.8, 0.0], [1.0, -2.0, 0.0])
+    (x, y, value), (u, v, _) = start[model.layout.q], start[model.layout.v]
+    ax, ay, acceleration = accelerations(model, start)
+    assert value == pytest.approx(0.1 + (0.5 - 0.2 * y) * y + (0.3 + 0.4 * y + 0.15 * x) * x)
+    slopes = (0.3 + 0.4 * y + 0.3 * x) * ax + (0.5 - 0.4 * y + 0.4 * x) * ay
+    assert acceleration == pytest.approx(slopes + 0.3 * u * u + 0.8 * u * v - 0.4 * v * v)
+
+
+def test_a_locked_coordinate_in_a_file_holds_the_one_that_it_follows(tmp_path):
+    coupler = parts.CouplerConstraint("rhythm", "a", (ELBOW,), parts.Linear((0.5,)))
+    written = with_hand(PLAIN_WRIST[0], constraints=(coupler,)).with_locked("a")
+    written.save(tmp_path / "model.osim")
+    model = br.load_model(tmp_path / "model.osim")
+    assert model.notes == (f"{ELBOW} is locked, because a is and is coupled to it",)
+    start = br.initial_state(model, [0.5, 0.0, 0.0])
+    theirs = Twin(written).enter(start).accelerations()
+    assert relative_error(accelerations(model, start), theirs) < EXACT
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 0, 1)])

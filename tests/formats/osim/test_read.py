@@ -93,7 +93,10 @@ OBSTACLES = {
     "WrapCone": (CONE + objects("Force", muscle(wrap="cone")), MUSCULAR),
     "BodyActuator": (objects("Force", "<BodyActuator/>"), {"actuation"}),
     "ToyReflexController": (objects("Controller", "<ToyReflexController/>"), {"actuation"}),
-    "PointOnLineConstraint": (objects("Constraint", "<PointOnLineConstraint/>"), {"kinematics"}),
+    "RollingOnSurfaceConstraint": (
+        objects("Constraint", "<RollingOnSurfaceConstraint/>"),
+        {"kinematics"},
+    ),
 }
 
 
@@ -114,7 +117,8 @@ SMOOTHING = """<GCVSpline name="function"><half_order>1</half_order><x>0 1 2</x>
 
 
 @pytest.mark.parametrize(
-    ("kind", "function"), [("Sine", '<Sine name="function"/>'), ("smoothing GCVSpline", SMOOTHING)]
+    ("kind", "function"),
+    [("StepFunction", '<StepFunction name="function"/>'), ("smoothing GCVSpline", SMOOTHING)],
 )
 def test_an_unknown_function_makes_its_joint_unsupported(tmp_path, kind, function):
     axis = f"""<SpatialTransform><TransformAxis name="rotation1"><coordinates>q</coordinates>

@@ -33,7 +33,7 @@ class Constraints(Struct):
     """The KKT system H·x + Gᵀ·λ = f, G·x = target, where G is the constraint Jacobian.
 
     Each loop has three rows for its position, and a weld three more for its rotation. One that
-    holds a distance has a single row.
+    holds a distance has a single row, and one that slides has two.
     """
 
     residual: Vector  # [row]
@@ -63,6 +63,12 @@ def evaluate_constraints(skeleton: Skeleton, kin: Kinematics, constraints: Const
                 skeleton, kin, loop, force_at(second.origin, unit(gap)), constraints.jacobian[row]
             )
             row += 1
+            continue
+        if loop.slides:
+            for axis in (first.rotation.x, first.rotation.y):
+                constraints.residual[row], wrench = dot(axis, gap), force_at(second.origin, axis)
+                _fill_gradient(skeleton, kin, loop, wrench, constraints.jacobian[row])
+                row += 1
             continue
         _put(constraints.residual, row, gap)
         if loop.welded:
@@ -120,7 +126,15 @@ def oppose_constraint_accelerations(
         point = position_of(kin, Station(loop.second.link, loop.second.pose.origin))
         acceleration, twist = second.acceleration - first.acceleration, second.twist - first.twist
         turning = cross(twist.angular, velocity_at(second.twist, point))
-        _put(constraints.target, row, velocity_at(acceleration, point) + turning)
+        relative = velocity_at(acceleration, point) + turning
+        if loop.slides:
+            relative -= cross(first.twist.angular, velocity_at(twist, point))  # Coriolis's share
+            axes = pose_of(kin, loop.first).rotation
+            constraints.target[row] = dot(axes.x, relative)
+            constraints.target[row + 1] = dot(axes.y, relative)
+            row += 2
+            continue
+        _put(constraints.target, row, relative)
         if loop.welded:
             _put(constraints.target, row + 3, acceleration.angular)
         row += 6 if loop.welded else 3

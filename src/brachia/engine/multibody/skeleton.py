@@ -68,11 +68,15 @@ class Coordinate(NamedTuple):
 
 
 class Loop(Struct):
-    """Two frames whose origins are held `distance` apart, and with `welded` their axes alike."""
+    """Two frames whose origins are held `distance` apart, and with `welded` their axes alike.
+
+    If it `slides`, the second origin may lie anywhere on the first frame's z axis.
+    """
 
     first: Mount
     second: Mount
     welded: bool
+    slides: bool = False
     distance: float = 0.0
 
 

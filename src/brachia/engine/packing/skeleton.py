@@ -22,7 +22,7 @@ from brachia.engine.packing.variables import Variables
 from brachia.errors import InputError, listed, unknown_name
 from brachia.model import Model
 from brachia.model.frames import GROUND, ORIGIN, Frame, Offset
-from brachia.model.skeleton import Body, Joint, PointConstraint, WeldConstraint
+from brachia.model.skeleton import Body, Joint, LineConstraint, PointConstraint, WeldConstraint
 
 
 @dataclass
@@ -119,14 +119,23 @@ class SkeletonBuilder:
                 # OpenSim takes the points to be in the bodies' frames, whatever frames are named.
                 points = zip(constraint.frames, constraint.locations, strict=True)
                 frames = [Frame(f.body, (Offset(location),)) for f, location in points]
+                if isinstance(constraint, LineConstraint):
+                    along = Offset(constraint.locations[0], _turn_of_z(constraint.direction))
+                    frames[0] = Frame(frames[0].body, (along,))
             elif isinstance(constraint, WeldConstraint):
                 frames = list(constraint.frames)
             else:
                 continue
             first, second = map(self.mount, frames)
-            welded = isinstance(constraint, WeldConstraint)
-            distance = getattr(constraint, "distance", 0.0)
-            loops.append(Loop(first=first, second=second, welded=welded, distance=distance))
+            loops.append(
+                Loop(
+                    first=first,
+                    second=second,
+                    welded=isinstance(constraint, WeldConstraint),
+                    slides=isinstance(constraint, LineConstraint),
+                    distance=getattr(constraint, "distance", 0.0),
+                )
+            )
         return loops
 
 
@@ -145,7 +154,9 @@ def new_kinematics(skeleton: Skeleton) -> Kinematics:
 
 
 def new_constraints(skeleton: Skeleton) -> Constraints:
-    rows = sum(6 if loop.welded else 1 if loop.distance else 3 for loop in skeleton.loops)
+    rows = sum(
+        6 if loop.welded else 1 if loop.distance else 3 - loop.slides for loop in skeleton.loops
+    )
     free = len(skeleton.free)
     return Constraints(
         residual=np.zeros(rows),
@@ -166,9 +177,14 @@ def _as_pose(transform: Floats) -> Pose:
     return Pose(_as_matrix(transform[:3, :3]), Vec3(*transform[:3, 3].tolist()))
 
 
-def _with_z_along(axis: tuple[float, float, float]) -> Floats:
+def _turn_of_z(axis: tuple[float, float, float]) -> tuple[float, float, float]:
+    """The orientation of a frame whose z lies along `axis`."""
     x, y, z = axis
-    return Offset(orientation=(np.arctan2(-y, z), np.arctan2(x, np.hypot(y, z)), 0.0)).transform()
+    return np.arctan2(-y, z), np.arctan2(x, np.hypot(y, z)), 0.0
+
+
+def _with_z_along(axis: tuple[float, float, float]) -> Floats:
+    return Offset(orientation=_turn_of_z(axis)).transform()
 
 
 def _fixed(move: Move) -> Floats:

@@ -7,7 +7,16 @@ from brachia.engine.multibody.skeleton import Derived, Scalar
 from brachia.engine.packing.curves import curve_value, pack_curve
 from brachia.errors import InputError, listed, unknown_name
 from brachia.model import Model
-from brachia.model.functions import Constant, Linear, Multiplier, Sine, TimeFunction
+from brachia.model.functions import (
+    Constant,
+    JointFunction,
+    Linear,
+    Multiplier,
+    MultivariatePolynomial,
+    Polynomial,
+    Sine,
+    TimeFunction,
+)
 from brachia.model.skeleton import CouplerConstraint
 
 
@@ -41,7 +50,7 @@ class Variables:
             raise InputError(f"coordinate {name!r} is coupled to itself")
         return scalar
 
-    def apply(self, function: TimeFunction, arguments: Sequence[Scalar]) -> Scalar:
+    def apply(self, function: TimeFunction | JointFunction, arguments: Sequence[Scalar]) -> Scalar:
         match function:
             case Constant(value):
                 return self.constant(value)
@@ -53,6 +62,8 @@ class Variables:
             case Sine(amplitude, omega, phase, offset):
                 wave = self.sine([scaled(arguments[0], omega), self.constant(phase)])
                 return self._sum([scaled(wave, amplitude), self.constant(offset)])
+            case MultivariatePolynomial():
+                return self._polynomial(function.terms(), arguments)
         return self.apply_curve(pack_curve(function), arguments[0] if arguments else self._sum([]))
 
     def apply_curve(self, curve: Curve, argument: Scalar) -> Scalar:
@@ -63,6 +74,26 @@ class Variables:
     def sine(self, terms: Sequence[Scalar]) -> Scalar:
         """Of the sum of `terms`."""
         return self._derive(terms, _SAME, is_sine=True)
+
+    def _polynomial(
+        self, terms: dict[tuple[int, ...], float], arguments: Sequence[Scalar]
+    ) -> Scalar:
+        """By Horner's rule in the first argument. `terms` are coefficients, by their powers."""
+        if not arguments:
+            return self.constant(terms[()])
+        total = self.constant(0.0)
+        for power in range(max(powers[0] for powers in terms), -1, -1):
+            inner = {powers[1:]: value for powers, value in terms.items() if powers[0] == power}
+            raised = self._product(total, arguments[0])
+            total = self._sum([raised, self._polynomial(inner, arguments[1:])])
+        return total
+
+    def _product(self, a: Scalar, b: Scalar) -> Scalar:
+        """As ((a + b)² - (a - b)²) / 4."""
+        if not a.ratio:
+            return scaled(b, a.offset)
+        plus, minus = (self._derive([a, scaled(b, sign)], _SQUARE) for sign in (1.0, -1.0))
+        return self._sum([scaled(plus, 0.25), scaled(minus, -0.25)])
 
     def _sum(self, terms: Sequence[Scalar]) -> Scalar:
         moving = [term for term in terms if term.ratio]
@@ -112,7 +143,7 @@ def _couplers(model: Model) -> dict[str, CouplerConstraint]:
     return couplers
 
 
-_SAME = pack_curve(Linear())
+_SAME, _SQUARE = pack_curve(Linear()), pack_curve(Polynomial((1.0, 0.0, 0.0)))
 
 
 def scaled(scalar: Scalar, factor: float) -> Scalar:

@@ -17,7 +17,7 @@ from brachia.formats.osim.elements import UnsupportedError, child, name_of, nami
 from brachia.formats.osim.names import number_namesakes
 from brachia.formats.osim.values import Flag, Numbers, Text
 from brachia.formats.xml import Element
-from brachia.model.changes.trees import as_tree
+from brachia.model.changes.trees import as_tree, with_leaders_locked
 from brachia.model.frames import Marker
 from brachia.model.model import Model, Unsupported
 from brachia.model.motion_types import angles
@@ -142,7 +142,7 @@ def read_model(document: Document, source: bytes, notes: tuple[str, ...] = ()) -
         controllers=contents.parts("controllers"),
     )
     is_whole = not any("kinematics" in part.affects for part in model.unsupported)
-    return as_tree(model) if is_whole else model
+    return with_leaders_locked(as_tree(model)) if is_whole else model
 
 
 def _category(element: Element, document: Document) -> Category:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from brachia.model.frames import GROUND, Frame
 from brachia.model.model import Model
 from brachia.model.motion_types import STANDARD_MOTIONS, Motion
-from brachia.model.skeleton import Coordinate, Joint, WeldConstraint, descent
+from brachia.model.skeleton import Coordinate, CouplerConstraint, Joint, WeldConstraint, descent
 
 _COPY = re.compile(r"_slave_\d+$")  # OpenSim's name
 
@@ -26,6 +26,24 @@ def as_tree(model: Model) -> Model:
     for name in dict.fromkeys(map(_cut_body, closing)):
         model = _split(model, name, [joint for joint in closing if _cut_body(joint) == name])
     return model
+
+
+def with_leaders_locked(model: Model) -> Model:
+    """A locked coordinate holds still the one that it is coupled to, as it does in OpenSim."""
+    couplers = {c.dependent: c for c in model.constraints if isinstance(c, CouplerConstraint)}
+    coordinates = {coordinate.name: coordinate for coordinate in model.coordinates}
+    held, notes = [name for name, each in coordinates.items() if each.locked], []
+    for name in held:
+        if name in couplers and len(leaders := couplers[name].independent) == 1:
+            leader = coordinates.get(leaders[0])
+            if leader and not (leader.name in held or leader.prescribed):
+                held.append(leader.name)
+                notes.append(f"{leader.name} is locked, because {name} is and is coupled to it")
+    joints = (
+        replace(j, coordinates=tuple(replace(q, locked=q.name in held) for q in j.coordinates))
+        for j in model.joints
+    )
+    return replace(model, joints=tuple(joints), notes=(*model.notes, *notes)) if notes else model
 
 
 def original_body(name: str) -> str:

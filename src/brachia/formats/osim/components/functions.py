@@ -84,21 +84,22 @@ FUNCTIONS.records["MultiplierFunction"] = Record(
     scale=Number("scale", 1.0),
 )
 
-LENGTH_FUNCTIONS = OneOf(
-    *FUNCTIONS.records.values(),
-    Record(
-        MultivariatePolynomial,
-        "MultivariatePolynomialFunction",
-        coefficients=Numbers("coefficients"),
-        dimension=Integer("dimension"),
-        order=Integer("order"),
-    ),
+_SINE = Record(Sine, "Sine", **number_fields("amplitude", "omega", "phase", "offset"))
+_MULTIVARIATE = Record(
+    MultivariatePolynomial,
+    "MultivariatePolynomialFunction",
+    coefficients=Numbers("coefficients"),
+    dimension=Integer("dimension"),
+    order=Integer("order"),
 )
+
+LENGTH_FUNCTIONS = OneOf(*FUNCTIONS.records.values(), _MULTIVARIATE)
+JOINT_FUNCTIONS = OneOf(*LENGTH_FUNCTIONS.records.values(), _SINE)
 
 TIME_FUNCTIONS = OneOf(
     *FUNCTIONS.records.values(),
     Record(PiecewiseConstant, "PiecewiseConstantFunction", x=_X, y=_Y),
-    Record(Sine, "Sine", **number_fields("amplitude", "omega", "phase", "offset")),
+    _SINE,
     Record(
         Step,
         "StepFunction",

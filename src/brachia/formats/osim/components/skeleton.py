@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from brachia.formats.osim.components.functions import FUNCTIONS, TIME_FUNCTIONS, ZERO
+from brachia.formats.osim.components.functions import JOINT_FUNCTIONS, TIME_FUNCTIONS, ZERO
 from brachia.formats.osim.components.records import (
     FRAME_PAIR,
     NAME,
@@ -32,6 +32,7 @@ from brachia.model.skeleton import (
     DistanceConstraint,
     Joint,
     JointKind,
+    LineConstraint,
     PointConstraint,
     TransformAxis,
     WeldConstraint,
@@ -128,7 +129,7 @@ _AXIS = Record(
     "TransformAxis",
     coordinates=Words("coordinates"),
     axis=Numbers("axis", 3, _UNIT_AXES[0]),
-    function=_AxisFunction("function", FUNCTIONS, by_name=True),
+    function=_AxisFunction("function", JOINT_FUNCTIONS, by_name=True),
 )
 
 
@@ -233,7 +234,7 @@ class _CouplerFunction:
     """The constraint's scale factor is folded into its function."""
 
     tag = "coupled_coordinates_function"
-    function, factor = Held(tag, FUNCTIONS), Number("scale_factor", 1.0)
+    function, factor = Held(tag, JOINT_FUNCTIONS), Number("scale_factor", 1.0)
 
     def read(self, element: Element, document: Document) -> Function | None:
         function = self.function.read(element, document)
@@ -265,6 +266,14 @@ CONSTRAINTS = OneOf(
         "ConstantDistanceConstraint",
         **_TWO_POINTS,
         distance=Number("constant_distance"),
+    ),
+    Record(
+        LineConstraint,
+        "PointOnLineConstraint",
+        name=NAME,
+        frames=Together(FrameSocket("socket_line_body"), FrameSocket("socket_follower_body")),
+        locations=Together(*(Numbers(f"point_on_{on}", 3, ORIGIN) for on in ("line", "follower"))),
+        direction=Numbers("line_direction_vec", 3, ORIGIN),
     ),
     Record(WeldConstraint, "WeldConstraint", name=NAME, frames=FRAME_PAIR),
 )
