@@ -12,7 +12,16 @@ import brachia as br
 from brachia.analysis.simulation import derivatives
 from brachia.analysis.simulation.derivatives import Rollouts
 from brachia.engine.integrate.stepper import FIRST_STEP
-from brachia.model import ActivationCoordinateActuator, Body
+from brachia.model import (
+    ActivationCoordinateActuator,
+    Body,
+    ConditionalPathPoint,
+    CoordinateActuator,
+    CoordinateSpring,
+    Linear,
+    PathSpring,
+    PrescribedController,
+)
 from brachia.model.muscles import Millard2012Muscle
 
 CONVERGED = 1e-10
@@ -42,6 +51,15 @@ def pulled_back(model, x0, u, seed):
     states[0, 0], seeds[0, -1] = x0, seed
     by_start, by_controls = rollouts.pull_back(states, u[None], 0.0, FIRST_STEP, seeds)
     return by_start[0], by_controls.ravel()
+
+
+def with_rigid_tendons(model):
+    kept = "name", "path", "max_isometric_force", "optimal_fiber_length", "tendon_slack_length"
+    muscles = (
+        Millard2012Muscle(**{name: getattr(each, name) for name in kept}, rigid_tendon=True)
+        for each in model.muscles
+    )
+    return replace(model, forces=tuple(muscles))
 
 
 def assert_gradients_are_right(model, x0, u, accuracy=CONVERGED):
@@ -119,15 +137,61 @@ def test_a_path_that_changes_sides():
 
 def test_a_slight_kink_under_rigid_tendons():
     """A path of arm26 has one at about 31° of the shoulder."""
-    model = br.load_model(data_file("arm26-tutorial/arm26.osim"))
-    kept = "name", "path", "max_isometric_force", "optimal_fiber_length", "tendon_slack_length"
-    muscles = (
-        Millard2012Muscle(**{name: getattr(each, name) for name in kept}, rigid_tendon=True)
-        for each in model.muscles
-    )
-    model = replace(model, forces=tuple(muscles))
+    model = with_rigid_tendons(br.load_model(data_file("arm26-tutorial/arm26.osim")))
     x0 = br.initial_state(model, [0.85, 0.2], [-1.5, 0.5])
     assert_gradients_are_right(model, x0, np.random.default_rng(0).uniform(0.1, 0.3, (20, 6)), 1e-9)
+
+
+@pytest.mark.parametrize("rigid", [False, True])
+def test_a_jump_in_a_paths_length(rigid):
+    """Two paths of arm26 jump by 2 mm, at 42° and 31° of the shoulder."""
+    model = br.load_model(data_file("arm26-tutorial/arm26.osim"))
+    model = with_rigid_tendons(model) if rigid else model
+    x0 = br.initial_state(model, [0.8, 0.5], [-3.0, 0.5], np.full(6, 0.2))
+    assert_gradients_are_right(model, x0, np.full((9, 6), 0.1), 1e-9)
+
+
+def on_a_step():
+    """A motor pulls 1 kg against a spring, whose path grows by 4 mm as x passes 0.29 m."""
+    model = on_slider(ELASTIC["thelen"])
+    first, last = model.muscles[0].path.points
+    detour = ConditionalPathPoint("detour", first.frame, (0.1, 0.023, 0.0), "x", (0.29, 1.0))
+    path = replace(model.muscles[0].path, points=(first, detour, last))
+    spring = PathSpring(name="band", path=path, resting_length=0.288, stiffness=1e4)
+    motor = CoordinateActuator(name="motor", coordinate="x", optimal_force=1e4)
+    return replace(model, forces=(spring, motor))
+
+
+def test_a_jump_that_is_crossed_and_crossed_back():
+    assert_gradients_are_right(on_a_step(), np.array([0.287, 0.5]), np.full((4, 1), 0.003))
+
+
+def test_a_joint_that_is_caught_on_a_jump_is_reported_and_stays_there():
+    with pytest.warns(br.ResultWarning, match="not reliable.*caught.*band"):
+        a, _ = br.linearize(on_a_step(), [0.28999, 0.0], [0.004], dt=0.05)
+    assert np.abs(a[0]).max() < 0.05
+
+
+def test_gimbal_lock_is_reported():
+    model = generated.chain(np.random.default_rng(0), ["Ball"])
+    x = br.initial_state(model, [0.0, np.pi / 2 - 0.001, 0.0])
+    with pytest.warns(br.ResultWarning, match="gimbal lock"):
+        br.linearize(model, x, np.zeros(len(model.controlled)), dt=0.001)
+
+
+def test_a_spring_that_rings(arm):
+    spring = CoordinateSpring(name="spring", coordinate="r_elbow_flex", stiffness=3e3, rest=1.0)
+    model = arm.with_forces([spring])
+    assert_gradients_are_right(
+        model, br.initial_state(model, [0.2, 1.001]), np.full((5, 6), 0.1), 1e-9
+    )
+
+
+def test_a_controller_adds_to_the_controls(arm):
+    ramps = (Linear((8.0,), 0.0), Linear((-3.0,), 0.0))
+    ramp = PrescribedController(name="ramp", actuators=("BRA", "TRIlat"), functions=ramps)
+    model, u = replace(arm, controllers=(ramp,)), np.full((4, 6), 0.15)
+    assert_gradients_are_right(model, br.initial_state(model, [0.2, 1.0], [0.5, -0.5]), u, 1e-9)
 
 
 def test_linearize_gives_each_steps_jacobians(arm):

@@ -17,14 +17,13 @@ from brachia.analysis.optimal.plant import Iterate, Plant
 from brachia.analysis.optimal.signals import speeds_by_rates
 from brachia.analysis.optimal.trunk import with_trunk_following, with_trunk_held
 from brachia.analysis.sharing.criteria import criteria
-from brachia.analysis.simulation.derivatives import require_own_controls
 from brachia.analysis.simulation.states import checked_states
 from brachia.analysis.track import tracked_rows
 from brachia.analysis.verdict.readiness import require_dynamics
 from brachia.arrays import Floats
 from brachia.engine.packing.solvers.tracker import extrapolated
 from brachia.engine.queries.poses import assembled, default_pose
-from brachia.errors import InputError
+from brachia.errors import InputError, listed
 from brachia.model import Model
 from brachia.signals.table import Table
 
@@ -176,7 +175,11 @@ def _new_plant(model: Model, start: float, dt: float, steps: int, run_out: int =
         )
     if not (layout.nv and model.controlled):
         raise InputError(f"{model.name!r} needs a free coordinate, and a muscle or actuator")
-    require_own_controls(model)
+    if names := [each.name for each in model.controllers]:
+        raise InputError(
+            f"the controllers of {model.name!r} would add to the controls that are sought; leave "
+            f"them out (--leave-out, or model.without): {listed(names)}"
+        )
     require_dynamics(model, start, start + steps * dt)
     return Plant(model, np.round(start + dt * np.arange(steps + run_out + 1.0), 12))
 

@@ -20,12 +20,13 @@ from brachia.engine.packing.cache import borrowed, per_model
 from brachia.engine.packing.solvers.tape import MOST_ROWS, new_single_stepper, new_tape
 from brachia.engine.packing.system import DEFAULT_ACCURACY, step_budget, system_of
 from brachia.engine.sensitivities.rollouts import TAPE_FULL, Pullbacks, pull_back_rollouts
+from brachia.engine.sensitivities.tape import AT_POLE, NO_TROUBLE
 from brachia.engine.system import System
-from brachia.errors import AnalysisError, InputError, listed
+from brachia.errors import AnalysisError, InputError, warn
 from brachia.model import Model
 
 _SHORT_TAPE, _LONGEST_TAPE = 2**10, 2**16  # steps of the integrator
-_TAPED_ACCURACY = 0.3  # of the simulation's; sensitivities magnify the errors of the state
+_TAPED_ACCURACY = 0.2  # of the simulation's; sensitivities magnify the errors of the state
 _LEAST_WORK_FOR_THREAD = 0.03  # of `step_budget`, in held steps; starting one takes a fifth of it
 
 
@@ -44,13 +45,12 @@ class Rollouts:
     threads: int | None = None
     hold_root: bool = True
     rough: bool = False
-    """Whether errors of a few percent in the derivatives will do."""
+    """Whether to spare the derivatives' error control, the effects of jumps, and any warning."""
     is_checked: bool = False
     """Whether the caller has seen to `require_dynamics`."""
 
     def __post_init__(self) -> None:
         self.model.require("paths", "actuation")
-        require_own_controls(self.model)
         if not self.dt > 0 or (self.threads is not None and self.threads < 1):
             raise InputError("dt and the number of threads must be above 0")
         check_settings(self.dt, self.accuracy)
@@ -94,6 +94,7 @@ class Rollouts:
             part = np.ascontiguousarray(seeds[:, first : last + 1])
             job = self.run(states[:, first], u[:, first:last], start, step_size, part, 1)
             seeds[:, first], by_controls[:, first:last] = job.by_start, job.by_controls
+            _report_trouble(self.model, job)
         return job.by_start, by_controls
 
     def run(
@@ -125,6 +126,8 @@ class Rollouts:
             next_steps=np.empty(arms),
             by_start=np.empty((arms * count, size)),
             by_controls=np.empty((arms * count, steps, controls)),
+            troubles=np.empty(arms, np.int64),
+            trouble_times=np.empty(arms),
         )
         if arms:
             model = _held(self.model, x0) if self.hold_root else self.model
@@ -154,7 +157,8 @@ class Rollouts:
         run_on_threads(take_shares, threads)
 
     def _run_share(self, system: System, job: Pullbacks, arms: Ints) -> None:
-        status, room = TAPE_FULL, _SHORT_TAPE
+        is_long = job.count and job.controls.shape[1] > MOST_ROWS // 10
+        status, room = TAPE_FULL, _SHORT_TAPE * (4 if is_long else 1)
         accuracy = self.accuracy * (_TAPED_ACCURACY if job.count and not self.rough else 1.0)
         with borrowed(new_single_stepper, system, accuracy, job.count > 0) as stepper:
             while status == TAPE_FULL and room <= _LONGEST_TAPE:
@@ -203,18 +207,26 @@ def linearize(
     times = rows("times", np.expand_dims(time, -1), 1)[:, 0]
     seeds = np.stack([np.zeros((size, size)), np.eye(size)], axis=1)
     job = rollouts.run(starts, controls[:, None], times, FIRST_STEP, seeds, size)
+    _report_trouble(model, job)
     return (
         job.by_start.reshape(*shape, size, size),
         job.by_controls.reshape(*shape, size, controls.shape[1]),
     )
 
 
-def require_own_controls(model: Model) -> None:
-    if names := [each.name for each in model.controllers]:
-        raise InputError(
-            f"the controllers of {model.name!r} would add to the controls that are sought; leave "
-            f"them out (--leave-out, or model.without): {listed(names)}"
-        )
+def _report_trouble(model: Model, job: Pullbacks) -> None:
+    if not len(arms := np.flatnonzero(job.troubles != NO_TROUBLE)):
+        return
+    trouble, time = job.troubles[arms[0]], job.trouble_times[arms[0]]
+    if trouble == AT_POLE:
+        cause = "is at gimbal lock, where its angles have no derivatives"
+    else:
+        name = (*model.muscles, *model.cords)[trouble].name
+        cause = f"has a joint caught on a jump or kink in the path of {name}, where it chatters"
+    warn(
+        f"The derivatives of {len(arms)} of {len(job.troubles)} rollouts are not reliable: at "
+        f"{time:.3g} s rollout {arms[0]} {cause}."
+    )
 
 
 def with_push(model: Model, hand: str | None) -> Model:

@@ -5,13 +5,14 @@ the *command*: the activation that the excitation reaches by the end of its inte
 that has no such activation, the command is the control itself.
 """
 
+from math import inf
+
 from brachia.engine.integrate.stepper import Stepper
 from brachia.engine.integrate.trajectory import Progress, Trajectory, progress_of, reach_next_row
 from brachia.engine.jit import Indices, Matrix, Struct, Tensor, Vector, kernel, shared_kernel
 from brachia.engine.linalg.dense import copy, inner
-from brachia.engine.muscles import Hill
+from brachia.engine.muscles import Hill, Ramp, activation_after
 from brachia.engine.muscles.hill import clamp
-from brachia.engine.sensitivities.muscles import held_activation
 from brachia.engine.system import NO_STATE, System
 
 _ON_COMMAND = 1e-7
@@ -22,6 +23,12 @@ class Actuation(Struct):
     dt: float
     least: Vector  # [control]
     most: Vector  # [control]
+
+
+@kernel
+def _held_activation(hill: Hill, activation: float, excitation: float, duration: float) -> float:
+    """In steps that depend on the duration alone, so that it can be differenced."""
+    return activation_after(hill, activation, Ramp(excitation, 0.0, -inf, inf), duration, inf)
 
 
 @kernel
@@ -40,7 +47,7 @@ def _excitation_for(
     last, last_miss = activation, activation - command
     excitation = clamp(guess if low <= guess <= high and guess != corner else command, low, high)
     for _ in range(10):
-        miss = held_activation(hill, activation, excitation, dt) - command
+        miss = _held_activation(hill, activation, excitation, dt) - command
         if abs(miss) < _ON_COMMAND or miss == last_miss:
             break
         better = clamp(excitation - miss * (excitation - last) / (miss - last_miss), low, high)
@@ -58,7 +65,7 @@ def find_commands(
     for muscle in system.muscles:
         if muscle.activation_column != NO_STATE:
             i, activation = muscle.control, state[muscle.activation_column]
-            commands[i] = held_activation(muscle.hill, activation, controls[i], actuation.dt)
+            commands[i] = _held_activation(muscle.hill, activation, controls[i], actuation.dt)
 
 
 @shared_kernel
@@ -99,7 +106,7 @@ def bound_commands(system: System, actuation: Actuation, states: Matrix, found: 
                 if muscle.activation_column != NO_STATE:
                     i, nudge = muscle.control, -_NUDGE if side else _NUDGE
                     activation = states[step, muscle.activation_column] + nudge
-                    nudged = held_activation(muscle.hill, activation, controls[i], actuation.dt)
+                    nudged = _held_activation(muscle.hill, activation, controls[i], actuation.dt)
                     bounds[2 * side + 1, i] = (nudged - bounds[2 * side, i]) / nudge
 
 

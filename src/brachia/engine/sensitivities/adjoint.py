@@ -26,8 +26,9 @@ def _pull_back_stage(
     activations, which comes in ``base.activation``, leaves as that of the step's first ones.
     """
     rates = parts(system, tape.rate_adjoints[record % STAGES])
-    base, nv = parts(system, tape.base_adjoint), system.nv
+    base, nv = parts(system, tape.base), system.nv
     slopes, gradients = tape.accelerations[record], tape.gradients[record]
+    acts = tape.acting[record // STAGES]
     solved, explicit, force = tape.spare[0], tape.spare[1], tape.spare[2]
 
     fill(base.q, 0.0)
@@ -47,7 +48,7 @@ def _pull_back_stage(
             if lag.control == control:  # it is the activation that acts
                 driving = (rates.lagged[which] + step * acting) / (lag.time_constant + step)
                 base.lagged[which], acting = acting - driving, driving
-        controls[control] += acting
+        controls[control] += acts[control] * acting
 
     for index, muscle in enumerate(tape.muscles[record]):
         tension, velocity = -inner(force, gradients[index]), rates.fiber[index]
@@ -55,7 +56,8 @@ def _pull_back_stage(
         activation = base.activation[index] + tension * muscle[FORCE_BY_ACTIVATION]
         activation += velocity * muscle[VELOCITY_BY_ACTIVATION]
         base.activation[index] = activation * muscle[ACTIVATION_BY_START]
-        controls[system.muscles[index].control] += activation * muscle[ACTIVATION_BY_EXCITATION]
+        control = system.muscles[index].control
+        controls[control] += acts[control] * activation * muscle[ACTIVATION_BY_EXCITATION]
 
 
 @shared_kernel
@@ -67,7 +69,11 @@ def pull_back_step(
     Those of the rates are the first row of `rate_adjoints`. Those of the `controls` are added to.
     """
     size, last, rates = tape.sizes[index], STAGES - 1, tape.rate_adjoints
-    adjoint, base = tape.adjoint, tape.base_adjoint
+    adjoint, base = tape.adjoint, tape.base
+    if tape.jumps[index]:
+        add_scaled(
+            adjoint[: 2 * system.nv], inner(adjoint, tape.saltations[index]), tape.advances[index]
+        )
     activations = parts(system, base).activation
     copy(parts(system, adjoint).activation, activations)
     fill(parts(system, adjoint).activation, 0.0)

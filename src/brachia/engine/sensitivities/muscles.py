@@ -4,26 +4,17 @@ Thelen's force-velocity curve has a corner at rest. A step's few stages would pl
 slope badly in time, so a fibre that is within a stage of rest takes the secant over that range.
 """
 
-from math import copysign, inf
+from math import copysign
 from typing import NamedTuple
 
 from brachia.engine.jit import Vector, inline_kernel, kernel
 from brachia.engine.linalg.dense import fill
-from brachia.engine.muscles import (
-    Hill,
-    Ramp,
-    activation_after,
-    rigid_force,
-    speed_fraction,
-)
+from brachia.engine.muscles import Hill, activation_rate, rigid_force, speed_fraction
 from brachia.engine.muscles.hill import SCHUTTE, THELEN, clamp, force_balance
 from brachia.engine.sensitivities.tape import (
     ACTIVATION_BY_START,
     FORCE_BY_ACTIVATION,
     FORCE_BY_FIBER,
-    FORCE_BY_LENGTH,
-    FORCE_BY_SPEED,
-    RESISTANCE,
     ROUNDING,
     VELOCITY_BY_ACTIVATION,
     VELOCITY_BY_FIBER,
@@ -32,7 +23,6 @@ from brachia.engine.sensitivities.tape import (
 from brachia.engine.system import PathLoad
 
 _NUDGE = 1e-8  # of an activation, or of an optimal length
-_BRIEF = 0.02  # s
 _AT_REST = 1e-6  # of the greatest speed
 
 
@@ -44,7 +34,7 @@ class Fiber(NamedTuple):
     velocity: float
     step: float
     spread: float
-    """How much the velocity changes in a stage's part of the step. If rigid, the path's speed."""
+    """How far the velocity, or if rigid the path's speed, strays in this part of the step."""
 
 
 @kernel
@@ -53,28 +43,27 @@ def _makes_force(hill: Hill, activation: float) -> bool:
     return hill.min_activation - ROUNDING <= activation <= hill.max_activation + ROUNDING
 
 
-@kernel
+@inline_kernel
 def linearize_rigid(hill: Hill, fiber: Fiber, load: PathLoad, slopes: Vector) -> None:
-    """Fill in `slopes` and the load's tension."""
+    """Fill in `slopes` and the load's tension, stiffness and damping."""
     activation, spread = fiber.activation, max(fiber.spread, _AT_REST * hill.max_speed)
     fill(slopes[:ACTIVATION_BY_START], 0.0)
-    load.tension, slopes[FORCE_BY_SPEED] = rigid_force(hill, activation, load.length, load.speed)
+    load.tension, load.damping = rigid_force(hill, activation, load.length, load.speed)
     if hill.model == THELEN and abs(load.speed) < spread:
         faster, _ = rigid_force(hill, activation, load.length, load.speed + spread)
         slower, _ = rigid_force(hill, activation, load.length, load.speed - spread)
-        slopes[FORCE_BY_SPEED] = (faster - slower) / (2.0 * spread)
+        load.damping = (faster - slower) / (2.0 * spread)
     stretch = _NUDGE * hill.optimal_length
     stretched, _ = rigid_force(hill, activation, load.length + stretch, load.speed)
-    if (stretched > 0.0) == (load.tension > 0.0):  # the force jumps where the tendon buckles
-        slopes[FORCE_BY_LENGTH] = (stretched - load.tension) / stretch
-    slopes[RESISTANCE] = slopes[FORCE_BY_SPEED] + _BRIEF * slopes[FORCE_BY_LENGTH]
+    buckles = (stretched > 0.0) != (load.tension > 0.0)  # where the force jumps
+    load.stiffness = 0.0 if buckles else (stretched - load.tension) / stretch
     if _makes_force(hill, activation):
         change = copysign(_NUDGE, 0.5 - activation)
         changed, _ = rigid_force(hill, activation + change, load.length, load.speed)
         slopes[FORCE_BY_ACTIVATION] = (changed - load.tension) / change
 
 
-@kernel
+@inline_kernel
 def linearize_elastic(hill: Hill, fiber: Fiber, load: PathLoad, slopes: Vector) -> None:
     """As `linearize_rigid`, by the implicit function theorem on the balance of forces."""
     activation, length, velocity, step, spread = fiber
@@ -110,40 +99,29 @@ def linearize_elastic(hill: Hill, fiber: Fiber, load: PathLoad, slopes: Vector) 
     load.tension = hill.max_force * max(at.tension, 0.0)
     stiffness = hill.max_force * at.stiffness * (at.tension > 0.0)
     relief = stiffness * at.secant  # the fall of the force as the fibre lengthens
-    slopes[FORCE_BY_LENGTH], slopes[FORCE_BY_SPEED] = stiffness - relief * step * by_length, 0.0
+    load.stiffness, load.damping = stiffness - relief * step * by_length, 0.0
     slopes[FORCE_BY_FIBER] = -relief * (1.0 + step * by_fiber)
     slopes[FORCE_BY_ACTIVATION] = -relief * step * by_activation
-    yielding = _BRIEF * by_length / (1.0 + abs((_BRIEF - step) * by_fiber))
-    slopes[RESISTANCE] = _BRIEF * (stiffness - relief * yielding)
 
 
 @inline_kernel
-def held_activation(hill: Hill, activation: float, excitation: float, duration: float) -> float:
-    """In steps that depend on the duration alone, so that it can be differenced."""
-    return activation_after(hill, activation, Ramp(excitation, 0.0, -inf, inf), duration, inf)
-
-
-@kernel
 def activation_slopes(
     hill: Hill, activation: float, excitation: float, duration: float
 ) -> tuple[float, float]:
-    """Of the activation after `duration`, with the one before and with the held excitation.
+    """Of the activation after `duration`, with the one before and with the excitation.
 
-    Most laws have a corner where the two are equal. Each is nudged towards the other, which stays
-    on one side of it. On the corner itself the slopes are the means of both sides'.
+    The law is linearized at the mean `activation`. Most laws have a corner where that equals the
+    excitation. Each is nudged towards the other, which stays on one side of it. On the corner
+    itself the slopes are the means of both sides'.
     """
-    if hill.instant:
-        return 0.0, 1.0
-    gap = excitation - activation
-    ahead = copysign(_NUDGE, gap)
-    lower = upper = 0.0
-    if abs(gap) > _NUDGE:
-        lower = upper = held_activation(hill, activation, excitation, duration)
-        span = ahead
-    else:
-        lower = held_activation(hill, activation - ahead, excitation, duration)
-        upper = held_activation(hill, activation, excitation + ahead, duration)
-        span = 2.0 * ahead
-    by_start = held_activation(hill, activation + ahead, excitation, duration) - lower
-    by_excitation = upper - held_activation(hill, activation, excitation - ahead, duration)
-    return by_start / span, by_excitation / span
+    ahead = copysign(_NUDGE, excitation - activation)
+    lower = upper = activation_rate(hill, excitation, activation)
+    per_span = duration / ahead
+    if abs(excitation - activation) <= _NUDGE:
+        lower = activation_rate(hill, excitation, activation - ahead)
+        upper = activation_rate(hill, excitation + ahead, activation)
+        per_span /= 2.0
+    decay = (activation_rate(hill, excitation, activation + ahead) - lower) * per_span
+    gain = (upper - activation_rate(hill, excitation - ahead, activation)) * per_span
+    mean = 1.0 / (1.0 + decay * (decay / 12.0 - 0.5))  # of exp(decay · s) over [0, 1], after Padé
+    return 1.0 + decay * mean, gain * mean

@@ -4,20 +4,18 @@ from brachia.engine.jit import Indices, Matrix, Struct, Tensor, Vector
 from brachia.engine.system import Workspace
 
 # What is kept of a muscle at a stage. FIBER is the explicit part of the fibre's length.
-# RESISTANCE is the viscosity with which it meets a brief disturbance, which only sizes the steps.
 (
-    FORCE_BY_LENGTH,
-    FORCE_BY_SPEED,
     FORCE_BY_FIBER,
     FORCE_BY_ACTIVATION,
     VELOCITY_BY_LENGTH,
     VELOCITY_BY_FIBER,
     VELOCITY_BY_ACTIVATION,
-    RESISTANCE,
     ACTIVATION_BY_START,
     ACTIVATION_BY_EXCITATION,
     MUSCLE_SLOPES,
-) = range(11)
+) = range(8)
+
+NO_TROUBLE, AT_POLE = -1, -2
 
 NUDGE = 1e-6
 """The step of a finite difference, in radians, metres or a control's own units."""
@@ -27,34 +25,55 @@ ROUNDING = 1e-7
 
 
 class StepEnd(Struct):
-    """What is differenced at the two ends of a step alone."""
+    """What is known at the two ends of a step alone, and is interpolated between them.
 
-    tensions: Vector  # [path]
-    gradients: Matrix  # [path, free]
-    hessians: Tensor  # [path, free, free]; the slopes of its gradient
-    slopes: Matrix  # [cause, balance]
+    A *pose* is the free variables and then time. A *balance* is the net force on each free
+    variable, followed by the loops' accelerations. A *cause* is a free variable, the rate of one,
+    or one of the `inputs`.
+    """
+
+    pose: Vector
+    lengths: Vector  # [path]
+    gradients: Matrix  # [path, pose]
+    hessians: Tensor  # [path, free, pose]; the slopes of its gradient
+    slopes: Matrix  # [cause, balance]; with the paths' pulls held
+    travel: float = 0.0
+    """How far the pose has moved since the Hessians were found."""
 
 
 class Differences(Struct):
-    """Room to difference the net force, with the muscles' forces held.
-
-    A *balance* is the net force on each free variable, followed by the loops' accelerations. A
-    *cause* is a free variable, the rate of one, or one of the `inputs`.
-    """
+    """Room to difference the equations of motion."""
 
     work: Workspace
     inputs: Indices
     """The controls that are not muscles'."""
     state: Vector  # [state]; of the stage
-    change: Vector  # [state]; over the whole step
-    rate_change: Vector  # [state]
+    move: Vector  # [pose]; over the whole step
+    residuals: Matrix  # [path, free]; the change of its gradient that the Hessians do not explain
+    events: Indices  # [path]; what it met in the step
     multipliers: Vector  # [loop row]
-    lengths: Vector  # [path]
-    jump: Vector  # [free]; of one path's gradient
-    isometric: Vector  # [muscle]; the force, less its slope with speed times the speed
     balance: Vector
+    gradients: Matrix  # [path, pose]; before a nudge
+    lengths: Vector  # [path]
     start: StepEnd
     end: StepEnd
+
+
+class Crossings(Struct):
+    """Each path's latest crossing of a jump or kink."""
+
+    times: Vector  # [path]
+    normals: Matrix  # [path, pose]; of its surface; its product with that step's move is 1
+    point: Vector  # [pose]; room to search in
+
+
+class Tangent(Struct):
+    """A small change of the simulation, carried over one step."""
+
+    controls: Vector  # [control]
+    start: Vector  # [state]
+    rates: Matrix  # [stage, state]
+    end: Vector  # [state]
 
 
 class Tape(Struct):
@@ -64,14 +83,25 @@ class Tape(Struct):
     """
 
     differences: Differences
+    crossings: Crossings
     newton: Matrix  # [free, free]
+    trouble: int = NO_TROUBLE
+    """Where derivatives first failed to exist: `AT_POLE`, or a path that has caught a joint."""
+    trouble_time: float = 0.0
 
     sizes: Vector  # [step]
     restarts: Indices  # [step]
+    l_stable: Indices  # [step]; as in `Stepper`
+    acting: Matrix  # [step, control]; 1, or 0 for one that is beyond its bounds
     accelerations: Tensor  # [record, cause and then force, free]; their slopes, if explicit
     implicit: Tensor  # [record, free, free]; turns those into the slopes of the implicit stage
     gradients: Tensor  # [record, muscle, free]
     muscles: Tensor  # [record, muscle, slope]
+
+    # After a step that jumps, a tangent gains ``saltations · (advances · tangent)``.
+    jumps: Indices  # [step]
+    saltations: Matrix  # [step, state]
+    advances: Matrix  # [step, free value or rate]
 
     steps_before: Indices  # [row]
     coordinates: Tensor  # [row, free value or rate, coordinate value or speed]
@@ -79,7 +109,13 @@ class Tape(Struct):
     start: Matrix  # [coordinate value or speed, free value or rate]
     row: Vector  # [state name]
 
+    probe: Tangent
+    """A random one, whose errors size the steps."""
+    probe_size: float = 0.0
+    signs: Matrix  # [row, control], and in the last row [state and then column]; random
+    flow: Tangent
+
     adjoint: Vector  # [state]
     rate_adjoints: Matrix  # [stage, state]
-    base_adjoint: Vector  # [state]
+    base: Vector  # [state]; of a stage's explicit part, in a tangent or an adjoint
     spare: Matrix  # [3, free]
