@@ -20,7 +20,7 @@ import numpy as np
 import brachia as br
 from brachia.learning.cerebellum.plants.springs import SpringPlant
 from brachia.learning.plans import PERIOD
-from brachia.papers import shadmehr1990 as paper
+from brachia.papers.shadmehr1990 import experiments as paper
 from brachia.workflow.summary import read_summary
 
 REQUIRED = {

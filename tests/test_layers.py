@@ -18,7 +18,7 @@ def imported_layers(path):
 
 def test_reports_run_no_physics():
     assert "engine" not in {
-        layer for p in SOURCE.glob("report/*.py") for layer in imported_layers(p)
+        layer for p in SOURCE.glob("report/**/*.py") for layer in imported_layers(p)
     }
 
 

@@ -43,6 +43,15 @@ def test_a_repeated_reach_is_learned(tmp_path, movement):
     assert ran.json["rmse"]["practised"] < ran.json["rmse"]["untrained"] / 20
 
 
+def test_the_learning_rate_is_not_taken_for_a_sampling_rate(tmp_path):
+    (tmp_path / "bare.csv").write_text("r_shoulder_elev,r_elbow_flex\n" + "0,1\n" * 50)
+    ran = brachia("learn", "arm", "--motion", "bare.csv", "--rate", 0.5, "-o", "out")
+    assert ran.status == 2
+    assert "no time column" in ran.err
+    brachia("learn", "planar", "--rate", 0.5, "--trials", 1, "--no-report", "-o", "out")
+    assert br.load_cerebellum("out/controller.npz").rate == 0.5
+
+
 def test_a_recording_is_learned(tmp_path):
     arm = br.load_model("arm")
     plan = br.plans.joint_reach(arm, (0, 0.3), (-0.2, 1.5), 1.0)

@@ -4,7 +4,7 @@ import json
 
 from support.command import brachia
 
-from brachia.papers import adaptation
+from brachia.papers.adaptation import experiments as adaptation
 
 
 def test_the_quick_experiments_reproduce(tmp_path, monkeypatch):

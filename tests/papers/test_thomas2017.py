@@ -7,9 +7,9 @@ from support.browser import chromium, opened
 from support.command import brachia
 
 import brachia as br
-from brachia.papers import thomas2017
-from brachia.papers.thomas2017_networks import Split, paper_network
-from brachia.papers.thomas2017_samples import biceps_heads, record_subjects
+from brachia.papers.thomas2017 import experiments as thomas2017
+from brachia.papers.thomas2017.networks import Split, paper_network
+from brachia.papers.thomas2017.samples import biceps_heads, record_subjects
 from brachia.workflow.summary import read_summary
 
 

@@ -11,7 +11,7 @@ import brachia as br
 from brachia.analysis.drawing.animation import animation
 from brachia.model import Frame, GeometryPath, PathPoint
 from brachia.report import Page, Section
-from brachia.report.scene import moving_arm
+from brachia.report.parts.scene import moving_arm
 
 MARKER, MUSCLE = "<b>x</b>", "</script><i>%{y} $a$ &amp;"
 ALONG_A_ROW = """() => {

@@ -9,7 +9,8 @@ from support.command import brachia
 from support.meshes import TETRAHEDRON, write_arm_with_meshes
 
 import brachia as br
-from brachia.report import Section, scene
+from brachia.report import Section
+from brachia.report.parts import scene
 from brachia.workflow.synthetic import synthetic_curl
 
 pytestmark = pytest.mark.filterwarnings("ignore::brachia.ResultWarning")

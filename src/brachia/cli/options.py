@@ -27,17 +27,19 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 def takes(*groups: type[Options]) -> Callable[[_Command], _Command]:
     """Give a command a flag for each option of these groups, in this order.
 
-    The options that the user gave arrive in its last parameter, ``**given``.
+    The options that the user gave arrive in its last parameter, ``**given``. Of two options with
+    one flag, the first has it.
     """
 
     def with_flags(command: _Command) -> _Command:
         titles: dict[str, Group] = {}
-        flags = {}
+        flags: dict[str, inspect.Parameter] = {}
         parts = [each for group in groups for each in group.__mro__ if issubclass(each, Options)]
         for group in (each for each in parts if each is not Options):
             for name in inspect.get_annotations(group):
                 shown = titles.setdefault(group.title, Group(group.title, sort_key=len(titles)))
-                flags[name] = _flag(group.declared()[name], shown)
+                declared = group.declared()[name]
+                flags.setdefault(_flag_name(declared), _flag(declared, shown))
         *own, _ = inspect.signature(command).parameters.values()
         vars(command)["__signature__"] = inspect.Signature([*own, *flags.values()])
         return command
@@ -45,7 +47,7 @@ def takes(*groups: type[Options]) -> Callable[[_Command], _Command]:
     return with_flags
 
 
-def converter(parse: Callable[[list[str]], Any], form: str) -> Callable[..., Any]:
+def _converter(parse: Callable[[list[str]], Any], form: str) -> Callable[..., Any]:
     """For Cyclopts. `parse` takes the text of each use of the flag, which must have that `form`."""
 
     def convert(_: type, tokens: Sequence[Token]) -> Any:
@@ -59,15 +61,15 @@ def converter(parse: Callable[[list[str]], Any], form: str) -> Callable[..., Any
     return convert
 
 
+def _flag_name(declared: Field[Any]) -> str:
+    return declared.metadata[Option].flag or f"--{declared.name.replace('_', '-')}"
+
+
 def _flag(declared: Field[Any], group: Group) -> inspect.Parameter:
     option: Option = declared.metadata[Option]
     kind: Any = declared.type
-    flag, form, help = (
-        option.flag or f"--{declared.name.replace('_', '-')}",
-        option.form,
-        option.help,
-    )
-    parse, default = option.parse, declared.default
+    flag = _flag_name(declared)
+    form, help, parse, default = option.form, option.help, option.parse, declared.default
     if names_file(declared):
         kind, form = Path, form or "FILE"
     elif is_mapping(declared) or (get_origin(kind) is Sequence and not parse):
@@ -83,7 +85,7 @@ def _flag(declared: Field[Any], group: Group) -> inspect.Parameter:
         help=help,
         group=group,
         metavar=form,
-        converter=parse and converter(parse, form or "the help shows"),
+        converter=parse and _converter(parse, form or "the help shows"),
         negative=f"--no-{flag[2:]}" if default is True else (),
         allow_leading_hyphen=kind is str and bool(parse),
         show_default=False,

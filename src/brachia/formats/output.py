@@ -75,6 +75,11 @@ def check_destination(path: Path, inputs: Inputs) -> None:
             raise InputError(f"{path} is an input and will not be replaced; write somewhere else")
 
 
+def check_suffix(path: Path, *suffixes: str) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
+
+
 def saved_load_files(excitations: Path) -> list[Path]:
     """The external loads that were saved with these excitations: an XML file and its tables."""
     stem, folder = f"{glob.escape(excitations.stem)}_loads", excitations.parent

@@ -135,6 +135,14 @@ class WeldConstraint:
 Constraint = CouplerConstraint | PointConstraint | WeldConstraint
 
 
+def ancestry(joints: tuple[Joint, ...], body: str) -> list[str]:
+    """The body, and each on the way from it to the ground, which comes last."""
+    above, chain = descent(joints), [body]
+    while chain[-1] in above:
+        chain.append(above[chain[-1]])
+    return chain
+
+
 def descent(joints: tuple[Joint, ...]) -> dict[str, str]:
     """For each body joined to the ground, its neighbour on the way there. Nearest first."""
     neighbours = defaultdict(list)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from brachia.learning.cerebellum.results import Learning
-from brachia.report import figures
 from brachia.report.networks import predictions
 from brachia.report.page import Page, Section
+from brachia.report.parts import figures
 from brachia.report.plots.figure import Panel, panels
 from brachia.report.plots.marks import Line
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from brachia.arrays import Floats, Ints
+from brachia.arrays import Ints
 from brachia.learning.cerebellum.learners.controller import Cerebellum
 from brachia.learning.cerebellum.protocol import Block
 from brachia.learning.cerebellum.results import Learning, Trial
-from brachia.report import figures
 from brachia.report.page import Check, Listing, Page, Section
+from brachia.report.parts import figures
 from brachia.report.plots.figure import Figure, Panel, panels
 from brachia.report.plots.marks import Line
-from brachia.report.plots.series import TIME, hand_paths, paths_line
+from brachia.report.plots.series import TIME, hand_paths, paths_line, widest_axes
 from brachia.report.plots.style import INK, PALETTE
 from brachia.report.stiffness import stiffness_figures
 from brachia.signals.table import Table
@@ -58,7 +58,7 @@ def virtual_panels(result: Learning) -> list[Panel]:
     """The path and the speed of the hand, and of its place on the virtual trajectory."""
     times, virtual = result.motion.time, result.virtual_hand.values
     made = result.hand.values
-    axes, paths = _axes([made, virtual]), {"Hand": made, "Virtual": virtual}
+    axes, paths = widest_axes([made, virtual]), {"Hand": made, "Virtual": virtual}
     lines = [paths_line([path[:, axes]], name) for name, path in paths.items()]
     speeds = [
         Line(times, np.linalg.norm(np.gradient(path, times, axis=0), axis=1), name)
@@ -198,13 +198,11 @@ def _curves(blocks: Blocks) -> Figure:
     return panels(grid, caption, height=240)
 
 
-def _axes(paths: Sequence[Floats]) -> Ints:
-    """The two along which the paths move most."""
-    return np.delete(np.arange(3), np.sum([np.ptp(p, axis=0) for p in paths], axis=0).argmin())
-
-
 def _paths(blocks: Blocks) -> Figure:
-    axes, after = _axes([t.hand for block in blocks for t in block]), set(_after_effects(blocks))
+    axes, after = (
+        widest_axes([t.hand for block in blocks for t in block]),
+        set(_after_effects(blocks)),
+    )
     grid = []
     for block in blocks[-4:]:
         usual, catches = _usual(block), [trial for trial in block if trial.is_catch]

@@ -11,7 +11,7 @@ from brachia.model import Model
 from brachia.report.page import Page, Section
 from brachia.report.plots.figure import Figure, Panel, panels
 from brachia.report.plots.marks import Heatmap, Line
-from brachia.report.plots.series import hand_paths
+from brachia.report.plots.series import TIME, hand_paths, paths_line, widest_axes
 from brachia.report.plots.style import GREY, PALETTE
 
 if TYPE_CHECKING:
@@ -69,9 +69,7 @@ def predictions(model: Model, score: "Score", dt: float) -> Figure:
             lines.append(Line(time, predicted[:, i], "Predicted"))
             name = model.coordinate_names[i]
             grid.append(
-                Panel(
-                    lines, "Time (s)", "Angle (°)", f"{title}: {name}" if len(order) > 1 else name
-                )
+                Panel(lines, TIME, "Angle (°)", f"{title}: {name}" if len(order) > 1 else name)
             )
     return panels(grid, "The joints that move most, with the surrogate's prediction.", len(shown))
 
@@ -105,10 +103,10 @@ def controller_page(
 
 def _paths(reaches: "Reaches") -> Panel:
     """In the plane of the two axes along which the hand moves most."""
-    axes = sorted(np.argsort(reaches.hand.std((0, 1)))[1:])
+    axes = widest_axes(reaches.hand)
     hand, targets = reaches.hand[:_SHOWN_REACHES][..., axes], reaches.targets[:_SHOWN_REACHES, axes]
     lines = [
-        _joined(hand),
+        paths_line(hand, "Hand", colour=PALETTE[0]),
         Line(hand[:, 0, 0], hand[:, 0, 1], "Start", "points", GREY),
         Line(targets[:, 0], targets[:, 1], "Target", "points", PALETTE[1]),
     ]
@@ -117,7 +115,7 @@ def _paths(reaches: "Reaches") -> Panel:
 
 def _speeds(reaches: "Reaches") -> Panel:
     curves = np.stack(np.broadcast_arrays(reaches.time, reaches.speeds[:_SHOWN_REACHES]), -1)
-    return Panel([_joined(curves)], "Time (s)", "Hand speed (m/s)")
+    return Panel([paths_line(curves, "Hand", colour=PALETTE[0])], TIME, "Hand speed (m/s)")
 
 
 def _excitations(model: Model, reaches: "Reaches") -> Figure:
@@ -127,21 +125,15 @@ def _excitations(model: Model, reaches: "Reaches") -> Figure:
             grid.append(
                 Panel(
                     [Heatmap(time, names, controls, "Excitation", 1.0)],
-                    "Time (s)",
+                    TIME,
                     "",
                     f"Reach {number}",
                 )
             )
         else:
             lines = [Line(time, each, name) for name, each in zip(names, controls.T, strict=True)]
-            grid.append(Panel(lines, "Time (s)", "Excitation", f"Reach {number}", y_range=(0, 1)))
+            grid.append(Panel(lines, TIME, "Excitation", f"Reach {number}", y_range=(0, 1)))
     return panels(grid, "The first reaches.", 1 if len(names) > _MOST_MUSCLE_LINES else None)
-
-
-def _joined(curves: Floats) -> Line:
-    """[curve, point, 2] as one line, broken by NaN."""
-    x, y = np.pad(curves, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2).T
-    return Line(x, y, "Hand", colour=PALETTE[0])
 
 
 def _shares(errors: Mapping[str, Floats], x: str, y: str) -> Panel:

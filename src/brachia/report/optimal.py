@@ -9,14 +9,13 @@ import numpy as np
 from brachia.analysis.drawing.animation import animation
 from brachia.analysis.optimal.movement import OptimalMovement
 from brachia.errors import InputError, listed
-from brachia.report import figures
 from brachia.report.page import Check, Listing, Page, Section
+from brachia.report.parts import figures
+from brachia.report.parts.scene import moving_arm
 from brachia.report.plots.figure import Figure, Panel, panels
 from brachia.report.plots.marks import Line
-from brachia.report.plots.series import hand_paths, time_series
+from brachia.report.plots.series import hand_paths, time_series, widest_axes
 from brachia.report.plots.style import TIME
-from brachia.report.scene import moving_arm
-from brachia.report.sections import actuator_figures
 from brachia.signals.table import Table
 
 
@@ -31,7 +30,7 @@ def movement_page(
     free = [model.coordinate_names[index] for index in model.layout.free]
     motions = {"Recorded": result.reference, "Optimal": result.motion}
     shown = {name: table.select(free) for name, table in motions.items() if table}
-    muscles = actuator_figures(model, result.excitations)
+    muscles = figures.actuator_figures(model, result.excitations)
     if model.muscles:
         excitations = result.excitations.select(model.muscle_names)
         tables = {"Activation": result.activations, "Excitation": excitations}
@@ -65,8 +64,7 @@ def movement_page(
 
 def hand_figure(hands: Mapping[str, Table]) -> Figure:
     """Paths and speeds, from tables with the columns x, y, z and speed."""
-    moved = np.sum([np.ptp(hand.values[:, :3], axis=0) for hand in hands.values()], axis=0)
-    x, y = ("xyz"[axis] for axis in np.delete(np.arange(3), moved.argmin()))
+    x, y = ("xyz"[axis] for axis in widest_axes(hand.values[:, :3] for hand in hands.values()))
     paths = [Line(hand[x], hand[y], name) for name, hand in hands.items()]
     speeds = [Line(hand.time, hand["speed"], name) for name, hand in hands.items()]
     grid = [

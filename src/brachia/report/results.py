@@ -25,19 +25,18 @@ from brachia.analysis.verdict.checks import (
 )
 from brachia.analysis.verdict.reserves import Shortfall
 from brachia.learning.cerebellum.results import Learning
-from brachia.report import figures
-from brachia.report.changes import calibration_figures
 from brachia.report.learning import learning_page
-from brachia.report.loads import fiber_figures, muscle_listing, reaction_figure
 from brachia.report.optimal import movement_page
 from brachia.report.page import Page, Section
+from brachia.report.parts import figures
+from brachia.report.parts.changes import calibration_figures
+from brachia.report.parts.loads import fiber_figures, muscle_listing, reaction_figure
+from brachia.report.parts.reach import hand_section
+from brachia.report.parts.shoulder import socket_section
 from brachia.report.plots.figure import Figure, Panel, panels
 from brachia.report.plots.marks import Bars
 from brachia.report.plots.series import time_series
-from brachia.report.sections import actuator_figures, hand_section, reserves_in
-from brachia.report.shoulder import socket_section
 from brachia.report.stiffness import stiffness_page
-from brachia.report.trial import excitation_figures, force_figures
 from brachia.signals.table import Table
 
 
@@ -52,7 +51,7 @@ def _scaling(result: Scaling) -> Page:
     bars = [Bars(list(result.factors), factors[:, i], axis) for i, axis in enumerate("xyz")]
     figure = panels([Panel(bars, "Body", "Scale factor")], "Along each body's own axes.")
     sections = [Section("Factors", [figure]), Section("Markers", calibration_figures(result))]
-    return Page("Scaling", sections=sections, summary={"notes": result.notes})
+    return Page("Scaling", sections=sections, summary=_remarks(result))
 
 
 @page_of.register
@@ -61,13 +60,13 @@ def _inverse_kinematics(result: InverseKinematics) -> Page:
     errors = figures.marker_figures(result.errors)
     sections = [Section("Joints", [angles]), Section("Markers", errors)]
     checks = [marker_check(result)]
-    return Page("Inverse kinematics", "", checks, sections, {"notes": result.notes})
+    return Page("Inverse kinematics", "", checks, sections, _remarks(result))
 
 
 @page_of.register
 def _inverse_dynamics(result: InverseDynamics) -> Page:
     joints = Section("Joints", [figures.torque_figure(result.torques, result.angles)])
-    return Page("Inverse dynamics", sections=[joints])
+    return Page("Inverse dynamics", sections=[joints], summary=_remarks(result))
 
 
 @page_of.register
@@ -90,8 +89,8 @@ def _static_optimization(result: StaticOptimization) -> Page:
     activations, forces = (t.select(model.muscle_names) for t in (controls, result.forces))
     muscles = [
         *figures.muscle_figures({"": activations}, "Activation (0–1)", "Least-effort activations"),
-        *actuator_figures(model, controls),
-        *figures.muscle_figures({"": forces}, "Force (N)", "The forces in the tendons"),
+        *figures.actuator_figures(model, controls),
+        *figures.force_figures(forces),
     ]
     sections = [Section("Muscles", muscles), Section("Joints", [_reserves(result, controls)])]
     checks = [*reserve_checks(result), saturation_check(model, controls)]
@@ -101,7 +100,8 @@ def _static_optimization(result: StaticOptimization) -> Page:
 @page_of.register
 def _tracking(result: Tracking) -> Page:
     model, excitations = result.model, result.excitations
-    muscles = [*excitation_figures(model, excitations, result.activations), *force_figures(result)]
+    muscles = figures.excitation_figures(model, excitations, result.activations)
+    muscles += figures.force_figures(result.forces)
     caption = "The simulated motion, less the filtered one."
     errors = figures.angle_figure({"": result.errors}, caption, ("Error", "Error"))
     joints = [errors, _reserves(result, excitations)]
@@ -114,7 +114,7 @@ def _tracking(result: Tracking) -> Page:
 def _joint_reactions(result: JointReactions) -> Page:
     kinds = {"Forces": "f", "Moments": "m"}
     sections = [Section(title, [reaction_figure(result.loads, k)]) for title, k in kinds.items()]
-    return Page("Joint reactions", sections=sections, summary={"notes": result.notes})
+    return Page("Joint reactions", sections=sections, summary=_remarks(result))
 
 
 @page_of.register
@@ -125,7 +125,7 @@ def _muscle_states(result: MuscleStates) -> Page:
         Section("Fibres and power", fiber_figures(result)),
         Section("Each muscle", [muscle_listing(result)]),
     ]
-    return Page("Muscle states", sections=sections, summary={"notes": result.notes})
+    return Page("Muscle states", sections=sections, summary=_remarks(result))
 
 
 @page_of.register
@@ -139,36 +139,36 @@ def _simulation(result: Simulation) -> Page:
     angles = figures.angle_figure({"": part("value")}, "The simulated joint angles.")
     muscles = figures.muscle_figures({"": part("activation")}, "Activation (0–1)", "Activations")
     sections = [Section("Joints", [angles]), Section("Muscles", muscles)]
-    return Page("Simulation", sections=sections, summary={"notes": result.notes})
+    return Page("Simulation", sections=sections, summary=_remarks(result))
 
 
 @page_of.register
 def _reach(result: Reach) -> Page:
-    return Page("Measures", sections=[hand_section(result)], summary={"notes": result.notes})
+    return Page("Measures", sections=[hand_section(result)], summary=_remarks(result))
 
 
 @page_of.register
 def _stiffness(result: EndpointStiffness) -> Page:
-    return stiffness_page(result, {"problems": result.problems, "notes": result.notes})
+    return stiffness_page(result, _remarks(result))
 
 
 @page_of.register
 def _learning(result: Learning) -> Page:
-    return learning_page(result, {"problems": result.problems})
+    return learning_page(result, _remarks(result))
 
 
 @page_of.register
 def _optimal_movement(result: OptimalMovement) -> Page:
-    return movement_page(result, {"problems": result.problems, "notes": result.notes})
+    return movement_page(result, _remarks(result))
 
 
 def _reserves(result: Shortfall, controls: Table) -> Figure:
     y = {each.name: figures.load_label(each.is_angle) for each in result.model.coordinates}
-    reserves = reserves_in(result.model, controls)
+    reserves = figures.reserves_in(result.model, controls)
     shown = figures.largest(reserves, figures.MOST_COORDINATES)
     caption = "Reserves and residuals: what had to be added to the muscles' torques."
     return panels(time_series({"": shown}, y), caption + figures.left_out(shown, reserves))
 
 
-def _remarks(result: Shortfall) -> dict[str, tuple[str, ...]]:
-    return {"problems": result.problems, "notes": result.notes}
+def _remarks(result: object) -> dict[str, tuple[str, ...]]:
+    return {kind: getattr(result, kind, ()) for kind in ("problems", "notes")}

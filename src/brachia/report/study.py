@@ -19,12 +19,12 @@ from brachia.analysis.measures.groups import (
     subject_curves,
     subject_means,
 )
-from brachia.report.figures import MOST_COORDINATES, MOST_MUSCLES
 from brachia.report.page import REPORT, Block, Check, Link, Listing, Page, Section
+from brachia.report.parts.figures import MOST_COORDINATES, MOST_MUSCLES
+from brachia.report.parts.reach import MEASURES
 from brachia.report.plots.figure import Panel, panels
 from brachia.report.plots.marks import Line
 from brachia.report.plots.series import spread
-from brachia.report.sections import MEASURES
 
 _LONGEST_CAUSE = 320  # letters
 _KINDS = {

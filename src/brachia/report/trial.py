@@ -12,21 +12,22 @@ from brachia.analysis.measures.repetitions import Repetition
 from brachia.analysis.scaling.scale import Scaling
 from brachia.analysis.track import Tracking
 from brachia.errors import listed
-from brachia.model import Model
-from brachia.report.changes import changes_section, what_ifs
-from brachia.report.figures import (
+from brachia.report.page import LIBRARY, REPORT, Block, Check, Link, Page, Section
+from brachia.report.parts.changes import changes_section, what_ifs
+from brachia.report.parts.figures import (
     angle_figure,
     emg_figure,
+    excitation_figures,
+    force_figures,
     marker_figures,
-    muscle_figures,
+    reserves_in,
     torque_figure,
 )
-from brachia.report.loads import fiber_figures, reaction_figure
-from brachia.report.page import LIBRARY, REPORT, Block, Check, Link, Page, Section
+from brachia.report.parts.loads import fiber_figures, reaction_figure
+from brachia.report.parts.reach import hand_section, repetition_section
+from brachia.report.parts.scene import moving_arm
+from brachia.report.parts.shoulder import emg_listing, socket_section
 from brachia.report.plots.figure import Figure
-from brachia.report.scene import moving_arm
-from brachia.report.sections import actuator_figures, hand_section, repetition_section, reserves_in
-from brachia.report.shoulder import emg_listing, socket_section
 from brachia.signals.emg import Emg
 from brachia.signals.table import Table
 
@@ -88,7 +89,7 @@ def trial_page(
         changes_section(model, scaling, fit, summary),
         Section("Joints", joints()),
         Section("Anatomical angles", [angle_figure({"": isb_angles}, _ISB)] if isb_angles else []),
-        Section("Muscles", [*muscles(), *force_figures(tracking)]),
+        Section("Muscles", [*muscles(), *force_figures(tracking.forces)]),
         Section("EMG", [*against_emg(), *agreement]),
         Section(f"A closer look: {start:.1f} to {end:.1f} s", closer),
         Section("Fibres and power", fiber_figures(tracking.muscles)),
@@ -121,17 +122,6 @@ def write_trial_page(page: Page, folder: Path, subject: str | None) -> None:
         study = Link("Back to the study", f"../../{REPORT}")
         page = replace(page, lead=f"Subject {subject}. {page.lead}", parent=study)
         page.write(folder / REPORT, library=f"../../{LIBRARY}")
-
-
-def excitation_figures(model: Model, excitations: Table, activations: Table) -> list[Figure]:
-    tables = {"Excitation": excitations.select(model.muscle_names), "Activation": activations}
-    subject = "The excitations that reproduce the movement"
-    figures = muscle_figures(tables, "Excitation (0–1)", subject)
-    return figures + actuator_figures(model, excitations)
-
-
-def force_figures(tracking: Tracking) -> list[Figure]:
-    return muscle_figures({"": tracking.forces}, "Force (N)", "The forces in the tendons")
 
 
 def _busiest(activations: Table) -> tuple[float, float]:

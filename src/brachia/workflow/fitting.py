@@ -11,7 +11,7 @@ from brachia.model import Model
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
 from brachia.workflow.inputs import open_set, open_table
-from brachia.workflow.settings import Settings
+from brachia.workflow.settings import Preparation, Settings
 from brachia.workflow.subject import Subject
 
 _AROUND = 1.0  # s; as far as the filter, or the choice of its cut-off, looks
@@ -39,14 +39,11 @@ def fit_markers(
         coordinates=coordinates,
         start=settings.start,
         end=settings.end,
-        up=settings.up,
-        side=settings.side,
-        rename=settings.rename,
         place=settings.place,
-        repair=settings.repair,
         resize=resize,
         smooth_poles=settings.smooth_poles,
         marker_limit=None,  # the job reports that, once
+        **settings.given(Preparation),
     )
     return replace(fit, notes=(*fit.notes, *coordinates.notes)) if coordinates else fit
 

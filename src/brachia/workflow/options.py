@@ -3,9 +3,11 @@
 A command's ``--help`` imports this module, so it imports nothing heavy.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import Field, dataclass, field, fields, replace
+from inspect import get_annotations
 from numbers import Real
 from os import PathLike, fspath
 from pathlib import Path
@@ -69,6 +71,15 @@ def numbers(text: str) -> list[float]:
     return [float(each) for each in text.split(",")]
 
 
+def push(text: str) -> "brachia.Push":
+    """From START,END,X,Y,Z."""
+    try:
+        start, end, x, y, z = numbers(text)
+    except ValueError:
+        raise InputError(f"write a --push as START,END,X,Y,Z, not {text!r:.80}") from None
+    return brachia.Push(start, end, (x, y, z))
+
+
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 class Options:
     """A group of options: a frozen dataclass, whose fields stand in the help under its `title`."""
@@ -77,6 +88,9 @@ class Options:
 
     def __init_subclass__(cls, title: str = "") -> None:
         cls.title = title
+        names = Counter(name for each in cls.__mro__[:-2] for name in get_annotations(each))
+        if clashes := [name for name, count in names.items() if count > 1]:
+            raise TypeError(f"two groups of {cls.__name__} declare {listed(clashes)}")
         dataclass(frozen=True, kw_only=True)(cls)
 
     @classmethod
@@ -95,9 +109,10 @@ class Options:
             )
         return replace(self, **checked)  # type: ignore[type-var]
 
-    def given(self, group: type["Options"]) -> dict[str, Any]:
-        """The settings of one group that are not None."""
-        return {n: value for n in group.declared() if (value := getattr(self, n)) is not None}
+    def given(self, *groups: type["Options"]) -> dict[str, Any]:
+        """The settings of these groups that are not None."""
+        names = (name for group in groups for name in group.declared())
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
 
     @property
     def files(self) -> dict[str, Path]:

@@ -77,8 +77,9 @@ class Angles(Clock, title="Motion"):
     )
 
 
-class Recording(Clock, title="Markers"):
-    units: str | None = option(None, "The unit of the markers, whatever the file says.", "mm|cm|m")
+class Preparation(Repairs, title="Markers"):
+    """What brings any recording into the model's terms, for a fit, a scaling or a calibration."""
+
     rename: Mapping[str, str] = option(
         {}, "A marker's new name, or a file of these.", "RECORDED=MODEL", parse=_renames
     )
@@ -86,6 +87,10 @@ class Recording(Clock, title="Markers"):
         "right", "left mirrors a left arm's recording, for a model of a right arm."
     )
     up: Axis | None = option(None, "The recording's vertical. Default: y for TRC, z for C3D.")
+
+
+class Recording(Preparation, Clock, title="Markers"):
+    units: str | None = option(None, "The unit of the markers, whatever the file says.", "mm|cm|m")
 
 
 class Fit(Options, title="Inverse kinematics"):

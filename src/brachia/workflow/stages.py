@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import brachia as br
 from brachia.errors import InputError
 from brachia.formats.osim.loads import loads_to_save, with_saved_loads
-from brachia.formats.output import saved_load_files, whole_folder
+from brachia.formats.output import check_suffix, saved_load_files, whole_folder
 from brachia.workflow.inputs import input_files, open_markers, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.subject import prepare_subject
@@ -31,7 +31,7 @@ _TABLE_SUFFIXES = (".mot", ".sto", ".csv")
 def run_scale(
     model: Source, output: Path, settings: Settings, movements: Sequence[Path] = ()
 ) -> Summary:
-    _check_suffix(output, (".osim",))
+    check_suffix(output, ".osim")
     if movements and not settings.calibrates:
         raise InputError("movements serve only a calibration; give --marker or --calibrate")
     subject = prepare_subject(model, settings, [open_markers(file, settings) for file in movements])
@@ -50,7 +50,7 @@ def run_ik(model: Source, trial: Path, output: Path, settings: Settings) -> Summ
     from brachia.analysis.verdict.checks import marker_problems
     from brachia.workflow.fitting import fit_subject
 
-    _check_suffix(output, _TABLE_SUFFIXES)
+    check_suffix(output, *_TABLE_SUFFIXES)
     stage = _Stage("ik", settings, model, trial=trial)
     subject, fit = fit_subject(stage.subject, open_markers(trial, settings), settings)
     files: dict[str, br.Table | br.Model] = {
@@ -66,7 +66,7 @@ def run_ik(model: Source, trial: Path, output: Path, settings: Settings) -> Summ
 
 
 def run_id(model: Source, motion: Path, output: Path, settings: Settings) -> Summary:
-    _check_suffix(output, _TABLE_SUFFIXES)
+    check_suffix(output, *_TABLE_SUFFIXES)
     table, stage = open_table(motion, settings), _Stage("id", settings, model, motion=motion)
     result = br.inverse_dynamics(stage.model, table, **_range(settings))
     found = findings.extent(result.torques.time)
@@ -135,7 +135,7 @@ def run_simulate(
     initial: Path | None,
     **how: Any,
 ) -> Summary:
-    _check_suffix(output, _TABLE_SUFFIXES)
+    check_suffix(output, *_TABLE_SUFFIXES)
     model, notes = _model_of(excitations, model)
     stage = _Stage("simulate", settings, model, excitations=excitations, initial=initial)
     given: dict[str, Any] = {"start": settings.start, "end": settings.end}
@@ -161,9 +161,7 @@ def _model_of(excitations: Path, model: Source) -> tuple[Source, tuple[str, ...]
     summary, held = read_summary(excitations.parent), excitations.with_name(MODEL)
     if not (summary.get("holds_trunk") and excitations.name in summary["files"] and held.exists()):
         return model, ()
-    if not Path(model).is_file() or summary["inputs"]["model"].get("sha256") != file_hash(
-        Path(model)
-    ):
+    if not Path(model).is_file() or summary["inputs"]["model"].get("sha256") != file_hash(model):
         return model, ()
     return held, (f"The excitations were found with the trunk held, so {held} was simulated.",)
 
@@ -182,7 +180,7 @@ def run_reactions(
     model: Source, tables: dict[str, Path | None], output: Path, settings: Settings, **how: Any
 ) -> Summary:
     """`tables` are the files of the "states", and of the "excitations" or the "forces"."""
-    _check_suffix(output, _TABLE_SUFFIXES)
+    check_suffix(output, *_TABLE_SUFFIXES)
     stage = _Stage("reactions", settings, model, **tables)
     given: dict[str, Any] = {
         role: open_table(file, settings) for role, file in tables.items() if file
@@ -225,11 +223,6 @@ class _Stage:
 
 def _range(settings: Settings) -> dict[str, Any]:
     return {"start": settings.start, "end": settings.end, "lowpass": settings.lowpass}
-
-
-def _check_suffix(output: Path, suffixes: tuple[str, ...]) -> None:
-    if output.suffix.lower() not in suffixes:
-        raise InputError(f"cannot write {output}: the name must end in {' or '.join(suffixes)}")
 
 
 def _moment_arm_file(coordinate: str) -> str:

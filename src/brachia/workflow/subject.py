@@ -2,19 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self, cast
 
 from brachia.analysis.scaling.anthropometry import check_build
 from brachia.analysis.scaling.scale import Scaling, scale
 from brachia.errors import InputError
 from brachia.formats import osim
+from brachia.formats.osim.files import model_tree
+from brachia.formats.xml import xml_bytes
 from brachia.model import Model
 from brachia.model.changes.scaling import UNSCALED
 from brachia.model.frames import Vec3
 from brachia.model.tasks import Pair
 from brachia.signals.markers import Markers
 from brachia.workflow.inputs import open_markers, open_set
-from brachia.workflow.settings import Masses, Settings
+from brachia.workflow.settings import Masses, Preparation, Settings
 from brachia.workflow.summary import Source
 
 _PLAUSIBLE_MASS_RATIO = 3.0
@@ -42,6 +45,11 @@ class Subject:
     def notes(self) -> list[str]:
         """What was put right in the model's file, and what scaling found."""
         return [*self.model.notes, *(self.scaling.notes if self.scaling else ())]
+
+    @cached_property
+    def osim(self) -> bytes:
+        """The model's file, which a study writes again for each trial."""
+        return xml_bytes(model_tree(self.model))
 
     def with_model(self, model: Model) -> Self:
         return self if model is self.model else replace(self, model=model, is_changed=True)
@@ -119,11 +127,7 @@ def _calibrated(model: Model, settings: Settings, movements: Iterable[Markers]) 
         weights=settings.marker_weights,
         start=settings.static_start,
         end=settings.static_end,
-        up=settings.up,
-        side=settings.side,
-        rename=settings.rename,
-        repair=settings.repair,
-        **settings.given(Masses),
+        **settings.given(Preparation, Masses),
     )
     return replace(calibration, notes=(*calibration.notes, *_doubts_on_mass(model, settings.mass)))
 
@@ -160,12 +164,8 @@ def _scaled(model: Model, settings: Settings) -> Scaling | None:
         factors_first=settings.factors_first,
         start=settings.static_start,
         end=settings.static_end,
-        rename=settings.rename,
-        up=settings.up,
-        side=settings.side,
-        repair=settings.repair,
         fit_pose=settings.fit_pose,
-        **settings.given(Masses),
+        **settings.given(Preparation, Masses),
     )
     read = [f"{static.label}: {note}" for note in static.notes] if static else []
     return replace(scaling, notes=(*read, *scaling.notes, *_doubts_on_mass(model, settings.mass)))

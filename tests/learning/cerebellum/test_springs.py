@@ -7,7 +7,7 @@ from brachia.engine.packing import system as packing
 from brachia.learning.cerebellum.plants.springs import SpringPlant
 from brachia.learning.cerebellum.plants.world import World
 from brachia.learning.plans import PERIOD
-from brachia.papers.shadmehr1990 import SLOW, paper_reach, random_reaches
+from brachia.papers.shadmehr1990.experiments import SLOW, paper_reach, random_reaches
 
 PLANAR, REACH = br.load_model("planar"), paper_reach(SLOW)
 

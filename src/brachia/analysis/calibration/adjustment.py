@@ -94,8 +94,7 @@ class Adjustment:
         model = self.model(estimate)
         rig, markers, recordings = pack_rig(model), np.arange(len(self._weights)), []
         for each in estimate.recordings:
-            solver = Solver(rig, markers, self._weights, markers[:0], np.zeros(0), each.held)
-            fits = solver.fit(each.goals, each.q)
+            fits = Solver(rig, each.held, markers, self._weights).fit(each.goals, each.q)
             recordings.append(replace(each, q=fits.q, misses=np.nan_to_num(fits.misses)))
         return model, replace(estimate, recordings=recordings)
 

@@ -24,7 +24,7 @@ from brachia.analysis.scaling.scale import Scaling, scale
 from brachia.analysis.scaling.static_pose import averaged, moved_to
 from brachia.arguments import converted, converts_arguments
 from brachia.engine.packing.solvers.ik import pack_rig
-from brachia.engine.queries.poses import body_poses
+from brachia.engine.queries.poses import poses_by_body
 from brachia.errors import BrachiaError, InputError, listed
 from brachia.model import Model
 from brachia.model.changes.scaling import resized
@@ -201,7 +201,7 @@ def _from_landmarks(
     turn, shift = superpose(marked.positions, fitted.goals.markers[0])
     points = pose.positions @ turn.mT + shift
     sized = resized(model, adjustment.factors(best))
-    frames = dict(zip((b.name for b in model.bodies), body_poses(sized, fitted.q[0]), strict=True))
+    frames = poses_by_body(sized, fitted.q[0])
     placed = (
         moved_to(point, marker, frames) if marker.name in clusters else marker
         for marker, point in zip(sized.markers, points[0], strict=True)

@@ -10,10 +10,9 @@ from brachia.analysis.drawing.mannequin import Surface, find_trunk, stand_ins
 from brachia.analysis.motions.motion import motion_table
 from brachia.analysis.path_routes import path_lines
 from brachia.arrays import Floats, Ints
-from brachia.engine.queries.poses import body_poses, marker_positions
+from brachia.engine.queries.poses import marker_positions, poses_by_body
 from brachia.formats.osim.bones import Bones, read_bones
 from brachia.model import Model
-from brachia.model.frames import GROUND
 from brachia.signals.table import Table
 
 _ARC_VERTICES = 5
@@ -44,20 +43,15 @@ class Animation:
         model, q, time = self.model, self.motion.values[rows], self.motion.time[rows]
         lines = path_lines(model, q, time, arc_vertices=_ARC_VERTICES)
         muscles = {name: lines[name] for name in model.muscle_names if name in lines}
-        return Frames(_poses(model, q, time), marker_positions(model, q, time), muscles)
+        return Frames(poses_by_body(model, q, time), marker_positions(model, q, time), muscles)
 
 
 def animation(model: Model, states: Table, geometry: Path | None = None) -> Animation:
     """Along the `states` of a simulation. `geometry` is a folder of the model's meshes."""
     motion = motion_table(model, states.time, states.values[:, model.layout.q])
-    poses = {n: p[0] for n, p in _poses(model, motion.values[:1], motion.time[:1]).items()}
+    poses = poses_by_body(model, motion.values[0], motion.time[0])
     bones, trunk = read_bones(model, geometry), find_trunk(model, poses)
     surfaces = [Surface(body, mesh, is_skin=False) for body, mesh in bones.meshes.items()]
     surfaces += [each for each in stand_ins(model, trunk) if each.body not in bones.meshes]
     right = poses[trunk.body][:, :3] @ trunk.axes[:, 2] if trunk else np.eye(3)[2]
     return Animation(model, motion, bones, surfaces, right)
-
-
-def _poses(model: Model, q: Floats, time: Floats) -> dict[str, Floats]:
-    bodies = zip(model.bodies, body_poses(model, q, time).swapaxes(0, 1), strict=True)
-    return {GROUND: np.tile(np.eye(3, 4), (len(q), 1, 1))} | {b.name: pose for b, pose in bodies}

@@ -16,7 +16,7 @@ from brachia.formats.meshes import Mesh, joined
 from brachia.model import Model
 from brachia.model.frames import GROUND, Marker
 from brachia.model.hand import hand, is_left
-from brachia.model.skeleton import Body, PointConstraint, descent
+from brachia.model.skeleton import Body, PointConstraint, ancestry, descent
 
 _UPPER_ARM = re.compile(r"humer|upper_?arm", re.I)
 _TRUNK = re.compile(r"thorax|torso|trunk|chest", re.I)
@@ -54,14 +54,12 @@ class Trunk(NamedTuple):
 
 def find_trunk(model: Model, poses: Mapping[str, Floats]) -> Trunk | None:
     """What the upper arm hangs from, in a model that has one. `poses` are of an upright subject."""
-    above, sticks = descent(model.joints), _sticks(model)
+    sticks = _sticks(model)
     arms = [b.name for b in model.bodies if _UPPER_ARM.search(b.name) and sticks.get(b.name)]
     if not arms:
         return None
     arm = min(arms, key=is_left)
-    chain = [above[arm]]
-    while chain[-1] != GROUND:
-        chain.append(above[chain[-1]])
+    chain = ancestry(model.joints, arm)[1:]
     body = next(filter(_TRUNK.search, chain), chain[-2] if chain[1:] else GROUND)
 
     root, tip = max(sticks[arm], key=lambda ends: norm(ends[1] - ends[0]))

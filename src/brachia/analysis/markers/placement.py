@@ -12,7 +12,7 @@ from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.markers.trajectory import Trajectory
 from brachia.arrays import Bools, Floats
 from brachia.engine.packing.solvers.ik import Root
-from brachia.engine.queries.poses import body_poses, marker_positions
+from brachia.engine.queries.poses import marker_positions, poses_by_body
 from brachia.engine.solvers.ik import AT_LIMIT
 from brachia.errors import InputError
 from brachia.model import Model
@@ -215,9 +215,8 @@ def _refuse_lying(
     root, default = solver.rig.root, solver.rig.default
     if root is None or (np.abs(poses - default)[:, root.turns].sum(axis=1) < _LYING).any():
         return
-    body = [each.name for each in model.bodies].index(root.body)
     vertical = AXES.index(axes.vertical)
-    frames = body_poses(model, np.vstack([default, poses]))[:, body, :, :3]
+    frames = poses_by_body(model, np.vstack([default, poses]))[root.body][..., :3]
     spines = frames[1:] @ frames[0, vertical]
     if (spines[:, vertical] < np.cos(_LYING)).all():
         turned = placement.rotation @ axes.matrix if placement else axes.matrix

@@ -30,9 +30,8 @@ class SampleFit:
 def fit_sample(model: Model, trial: Markers, count: int = 8) -> SampleFit:
     """`trial` holds markers of the model, in metres and with the model's vertical."""
     markers = np.array(columns_of("marker", trial.names, model.marker_names), np.int64)
-    rig, none = pack_rig(model), markers[:0]
-    held = never_determined(model, markers, none)
-    solver = Solver(rig, markers, np.ones(len(markers)), none, np.zeros(0), held)
+    held = never_determined(model, markers, markers[:0])
+    solver = Solver(pack_rig(model), held, markers, np.ones(len(markers)))
     goals = Goals(trial.time, trial.positions, np.zeros((len(trial), 0)))
     if not solver.floats:
         goals = goals.sample(count)

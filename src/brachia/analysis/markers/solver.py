@@ -18,6 +18,7 @@ _AWAY_FROM_GUESS = 1e-5
 NO_GAIN = 1e-6
 """Metres of RMS error: two fits this close are the same fit."""
 
+_NO_TASKS, _NO_WEIGHTS = np.zeros(0, np.int64), np.zeros(0)
 _MOST_ROUNDS = 20
 _CLOSE = 1e-3  # m RMS
 _FAR = 0.5  # rad from the last frame
@@ -63,11 +64,11 @@ class Solver:
     def __init__(
         self,
         rig: Rig,
+        held: Bools,
         markers: Ints,
         weights: Floats,
-        tasks: Ints,
-        task_weights: Floats,
-        held: Bools,
+        tasks: Ints = _NO_TASKS,
+        task_weights: Floats = _NO_WEIGHTS,
     ) -> None:
         """The `held` coordinates stay at their defaults."""
         self.rig = replace(rig, limits=np.where(held, rig.default, rig.limits))
@@ -103,14 +104,14 @@ class Solver:
     def with_rig(self, rig: Rig) -> Self:
         """For the same model at another size."""
         return type(self)(
-            rig, self.markers, self.weights, self.tasks, self._task_weights, self.held
+            rig, self.held, self.markers, self.weights, self.tasks, self._task_weights
         )
 
     def with_tasks(self, coordinates: Ints, weight: float) -> Self:
         """With tasks for these coordinates after its own."""
         tasks = np.append(self.tasks, coordinates)
         weights = np.append(self._task_weights, np.full(len(coordinates), weight))
-        return type(self)(self.rig, self.markers, self.weights, tasks, weights, self.held)
+        return type(self)(self.rig, self.held, self.markers, self.weights, tasks, weights)
 
     def search(self, goal: Goals, near: Floats, anchored: Bools) -> Floats:
         """The best pose for one frame. Of those that fit alike, it is the one most like `near`.

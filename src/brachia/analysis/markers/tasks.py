@@ -51,11 +51,11 @@ def fitting_problem(
         notes.append(_held_in_words(model, held))
     solver = Solver(
         pack_rig(model),
+        held,
         markers,
         np.array([weighted[name] for name in names], float),
         pulled,
         np.array([task.weight for task in pulls], float),
-        held,
     )
     positions = (trial if len(names) == len(trial.names) else trial.select(names)).positions
     return solver, Goals(trial.time, positions, _task_values(model, pulls, coordinates, trial.time))

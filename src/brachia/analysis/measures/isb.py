@@ -6,6 +6,7 @@ its joint centres and axes stand in for them. Its coordinates and its bodies' ax
 """
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,12 @@ from brachia.analysis.motions.motion import angles_in_radians
 from brachia.arguments import converts_arguments
 from brachia.arrays import Floats
 from brachia.engine.packing.cache import per_model
-from brachia.engine.queries.poses import body_poses, default_pose
+from brachia.engine.queries.poses import default_pose, poses_by_body
 from brachia.errors import InputError, listed
 from brachia.model import Model
 from brachia.model.frames import GROUND
 from brachia.model.hand import hand, is_left, words_in
-from brachia.model.skeleton import Joint, descent
+from brachia.model.skeleton import Joint, ancestry
 from brachia.signals.markers import AXES
 from brachia.signals.table import Table
 
@@ -89,7 +90,7 @@ def isb_angles(model: Model, motion: Table) -> Table:
     for name, column in given.items():
         q[:, model.coordinate_names.index(name)] = column
     is_known = np.isfinite(q).all(axis=1)
-    poses = _poses(model, q[is_known], motion.time[is_known])
+    poses = poses_by_body(model, q[is_known], motion.time[is_known])
 
     def relative(proximal: _Segment, distal: _Segment) -> Floats:
         first, second = (each.axes(poses) * (handedness, 1, 1) for each in (proximal, distal))
@@ -122,16 +123,14 @@ def _zxy(r: Floats) -> tuple[Floats, Floats, Floats]:
 
 @per_model
 def _arm_of(model: Model) -> _Arm:
-    tip, above = hand(model), descent(model.joints)
-    chain = [tip.frame.body]
-    while chain[0] in above:
-        chain.insert(0, above[chain[0]])
+    tip = hand(model)
+    chain = ancestry(model.joints, tip.frame.body)[::-1]
     humerus = _last(chain[:-1], _UPPER_ARMS)
     if humerus is None or humerus == GROUND:
         raise InputError(f"ISB angles need a body named as the humerus, among {listed(chain)}")
     upper, lower = chain[: chain.index(humerus)], chain[chain.index(humerus) + 1 :]
     trunk, forearm = _last(upper, _TRUNKS) or upper[:2][-1], _last(lower, _FOREARMS) or lower[0]
-    joints = {body: _between(model, above[body], body) for body in chain[1:]}
+    joints = {body: _between(model, above, body) for above, body in pairwise(chain)}
     hinges = [
         model.coordinate_names.index(each.name)
         for body in lower[: lower.index(forearm) + 1]
@@ -150,7 +149,7 @@ def _arm_of(model: Model) -> _Arm:
     unlocked = model
     for index in (index for index in hinges if model.coordinates[index].locked):
         unlocked = unlocked.with_unlocked(model.coordinate_names[index])
-    poses = _poses(unlocked, q, np.zeros(len(q)))
+    poses = poses_by_body(unlocked, q, np.zeros(len(q)))
     bent = {body: each[1] for body, each in poses.items()}
 
     def centre(body: str, pose: int = 1) -> Floats:
@@ -224,12 +223,6 @@ def _landmarks(
             and np.linalg.norm(poses[point.body] @ point.location - joint) < _AT_JOINT
         ][:1]
     return found if len(found) == len(_LANDMARKS) else []
-
-
-def _poses(model: Model, q: Floats, time: Floats) -> dict[str, Floats]:
-    poses = body_poses(model, q, time).swapaxes(0, 1)
-    ground = np.broadcast_to(np.eye(3, 4), poses.shape[1:])
-    return {GROUND: ground} | {body.name: p for body, p in zip(model.bodies, poses, strict=True)}
 
 
 def _last(bodies: list[str], words: set[str]) -> str | None:

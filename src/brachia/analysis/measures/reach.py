@@ -73,7 +73,7 @@ def measure_reach(
     if not first < last:
         raise InputError("measuring a movement needs at least two frames")
     time = np.linspace(first, last, max(round((last - first) / _INTERVAL), 2) + 1)
-    q = smoothed.curves(time)
+    q = smoothed.at(time)[:, 0] if smoothed.tilts else smoothed.curves(time)
     spans = zip(model.coordinates, np.ptp(q, axis=0).tolist(), strict=True)
     ranges = {coordinate.name: span for coordinate, span in spans if not coordinate.locked}
     try:

@@ -12,7 +12,7 @@ from brachia.analysis.markers.tasks import Task, fitting_problem
 from brachia.analysis.scaling.measurements import covering, is_stray
 from brachia.arguments import converts_arguments
 from brachia.arrays import Floats
-from brachia.engine.queries.poses import body_poses
+from brachia.engine.queries.poses import poses_by_body
 from brachia.errors import InputError, listed
 from brachia.model import Model
 from brachia.model.changes.edits import with_markers
@@ -67,8 +67,7 @@ def place_markers(
         )
     points = fit.placement.apply(targets.positions[0]) if fit.placement else targets.positions[0]
     recorded = dict(zip(targets.names, points, strict=True))
-    poses = body_poses(model, fit.motion.values[0], fit.motion.time[0])
-    bodies = {body.name: pose for body, pose in zip(model.bodies, poses, strict=True)}
+    bodies = poses_by_body(model, fit.motion.values[0], fit.motion.time[0])
     old = [marker for marker in model.markers if marker.name in recorded]
     new = [moved_to(recorded[marker.name], marker, bodies) for marker in old]
     moved = {
@@ -98,5 +97,5 @@ def averaged(trial: Markers, *, robust: bool) -> Markers:
 def moved_to(point: Floats, marker: Marker, bodies: Mapping[str, Floats]) -> Marker:
     if marker.fixed or np.isnan(point).any():
         return marker
-    frame = bodies.get(marker.frame.body, np.eye(3, 4)) @ marker.frame.transform()
+    frame = bodies[marker.frame.body] @ marker.frame.transform()
     return replace(marker, location=vec3((point - frame[:, 3]) @ frame[:, :3]))

@@ -11,11 +11,11 @@ from brachia.analysis.simulation.history import History
 from brachia.arguments import converts_arguments
 from brachia.arrays import Floats, checked_array
 from brachia.engine.packing.solvers.qp import Cone
-from brachia.engine.queries.poses import assembled, body_poses, default_pose, marker_positions
+from brachia.engine.queries.poses import assembled, default_pose, marker_positions, poses_by_body
 from brachia.errors import InputError, unknown_name
 from brachia.model import Model
 from brachia.model.changes.cuts import paths_without_lines
-from brachia.model.frames import GROUND, Vec3, vec3
+from brachia.model.frames import Vec3, vec3
 from brachia.model.skeleton import Joint, descent
 
 MARKERS = ("HumHead_Center", "Glenoid_Center", "Glenoid_Edge")
@@ -60,11 +60,10 @@ class Glenoid:
         chosen = [model.marker_names.index(name) for name in markers]
         q = assembled(model, default_pose(model))
         head, center, rim = marker_positions(model, q)[chosen]
-        body, axes = model.markers[chosen[1]].frame.body, {GROUND: np.eye(3)}
-        axes |= {b.name: p[:, :3] for b, p in zip(model.bodies, body_poses(model, q), strict=True)}
+        body = model.markers[chosen[1]].frame.body
         axis, side = center - head, rim - head
         angle = np.arctan2(np.linalg.norm(np.cross(axis, side)), axis @ side)
-        return cls(vec3(axis @ axes[body]), float(angle), body, joint)
+        return cls(vec3(axis @ poses_by_body(model, q)[body][:, :3]), float(angle), body, joint)
 
 
 def marked_glenoid(model: Model) -> Glenoid | None:

@@ -14,7 +14,7 @@ from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.motions.root import with_root_held
 from brachia.analysis.workspace.poses import random_poses
 from brachia.arrays import Floats, Ints
-from brachia.engine.packing.cache import borrowed, per_model
+from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.solvers.ik import Rig, pack_rig
 from brachia.engine.queries.hand import hand_position
 from brachia.engine.queries.poses import as_frames, default_pose, point_positions
@@ -22,7 +22,7 @@ from brachia.errors import InputError
 from brachia.model import Model
 from brachia.model.frames import ORIGIN
 from brachia.model.hand import hand as find_hand
-from brachia.model.skeleton import descent
+from brachia.model.skeleton import ancestry
 
 _ON_TARGET = 1e-9  # m
 _READY_BEND = 0.65  # of the range
@@ -81,9 +81,7 @@ def poses_along(model: Model, path: ArrayLike, start: Floats) -> Floats:
 
 def reachable_range(model: Model, size: int = 3, hand: str | None = None) -> ReachableRange:
     """Over random poses, and for positions of that `size`."""
-    parents, chain = descent(model.joints), [find_hand(model, hand).frame.body]
-    while chain[-1] in parents:
-        chain.append(parents[chain[-1]])
+    chain = ancestry(model.joints, find_hand(model, hand).frame.body)
     free = {model.coordinates[index] for index in with_root_held(model)[0].layout.free}
     moving = [j for j in model.joints if j.child.body in chain and free & set(j.coordinates)]
     if not moving:
@@ -127,39 +125,27 @@ def _fit(
     goals = Goals(np.zeros(count), np.empty((count, 1, 3)), np.empty((count, 0)))
     points, free = goals.markers[:, 0], np.delete(np.arange(3), axes)
     points[:] = hand_position(model, starts, hand=hand)
-    points[:, axes] = targets
-    with borrowed(_new_solver, _rig(model, hand)) as solver:
-        if search:
-            starts = solver.search(goals, starts[0], np.zeros(starts.shape[1], bool))[None]
-        for _ in range(_NEWTON_STEPS):
-            fits = solver.fit(goals, starts)
-            starts, misses = fits.q, fits.misses[:, 0]
-            distances = np.linalg.norm(misses[:, axes], axis=1)
-            rows = (distances > _ON_TARGET) & misses[:, free].any(axis=1)
-            if not rows.any():
-                break
-            steps = (misses[rows] ** 2).sum(axis=1) / misses[rows, free]
-            points[rows, free] -= steps.clip(-_LONGEST_NEWTON_STEP, _LONGEST_NEWTON_STEP)
+    points[:, axes], none = targets, np.zeros(starts.shape[1], bool)
+    solver = Solver(_rig(model, hand), none, np.zeros(1, np.int64), np.ones(1))
+    if search:
+        starts = solver.search(goals, starts[0], none)[None]
+    for _ in range(_NEWTON_STEPS):
+        fits = solver.fit(goals, starts)
+        starts, misses = fits.q, fits.misses[:, 0]
+        distances = np.linalg.norm(misses[:, axes], axis=1)
+        rows = (distances > _ON_TARGET) & misses[:, free].any(axis=1)
+        if not rows.any():
+            break
+        steps = (misses[rows] ** 2).sum(axis=1) / misses[rows, free]
+        points[rows, free] -= steps.clip(-_LONGEST_NEWTON_STEP, _LONGEST_NEWTON_STEP)
     return fits.q, np.where(np.isfinite(fits.error), distances, np.inf)
 
 
-def _rig(model: Model, hand: str | None) -> Rig:
-    rigs = _rigs(model)
-    if hand not in rigs:
-        rig = pack_rig(replace(with_root_held(model)[0], markers=(find_hand(model, hand),)))
-        rigs[hand] = replace(rig, limits=rig.limits.clip(*rig.range))
-    return rigs[hand]
-
-
 @per_model
-def _rigs(model: Model) -> dict[str | None, Rig]:
+def _rig(model: Model, hand: str | None) -> Rig:
     model.require("kinematics")
-    return {}
-
-
-def _new_solver(rig: Rig) -> Solver:
-    no_tasks, none_held = np.zeros(0, np.int64), np.zeros(len(rig.default), bool)
-    return Solver(rig, np.zeros(1, np.int64), np.ones(1), no_tasks, np.zeros(0), none_held)
+    rig = pack_rig(replace(with_root_held(model)[0], markers=(find_hand(model, hand),)))
+    return replace(rig, limits=rig.limits.clip(*rig.range))
 
 
 def _workspace(model: Model, hand: str | None, count: int) -> Floats:

@@ -4,10 +4,11 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, wraps
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 from brachia.model import Model
 
+_P = ParamSpec("_P")
 _Packed = TypeVar("_Packed")
 
 
@@ -17,23 +18,23 @@ def _first_of_its_kind(model: Model) -> Model:
     return model
 
 
-def per_model(pack: Callable[[Model], _Packed]) -> Callable[[Model], _Packed]:
-    """Cache by identity, since comparing models costs as much as a short analysis.
-
-    The result must not refer to the model, or neither would ever be freed.
+def per_model(pack: Callable[_P, _Packed]) -> Callable[_P, _Packed]:
+    """Cache ``pack(model, *settings)`` by the model's identity, since comparing models costs as
+    much as a short analysis. The result must not refer to the model, or neither would be freed.
     """
-    packed: dict[int, _Packed] = {}
+    packed: dict[tuple[Any, ...], _Packed] = {}
 
     @wraps(pack)
-    def cached(model: Model) -> _Packed:
-        key = id(model)
+    def cached(model: Model, *settings: object) -> _Packed:
+        key = id(model), *settings
         if key not in packed:
             first = _first_of_its_kind(model)
-            packed.setdefault(key, pack(model) if first is model else cached(first))
+            make: Callable[..., _Packed] = pack if first is model else cached
+            packed.setdefault(key, make(first, *settings))
             weakref.finalize(model, packed.pop, key, None)
         return packed[key]
 
-    return cached
+    return cast(Callable[_P, _Packed], cached)
 
 
 _spares: weakref.WeakKeyDictionary[Any, dict[Any, list[Any]]] = weakref.WeakKeyDictionary()

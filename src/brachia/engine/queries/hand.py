@@ -39,16 +39,9 @@ def hand_jacobian(model: Model, q: Floats, times: Floats, hand: str | None = Non
     return np.asarray((above - below).mT / (2 * _NUDGE))
 
 
-def packed_hand(model: Model, hand: str | None = None) -> tuple[Skeleton, Stations]:
-    packed = _packed_hands(model)
-    if hand not in packed:
-        model.require("kinematics")
-        builder, point = SkeletonBuilder(model), find_hand(model, hand)
-        stations = Stations(points=[builder.station(point.frame, point.location)])
-        packed[hand] = builder.finish(), stations
-    return packed[hand]
-
-
 @per_model
-def _packed_hands(_: Model) -> dict[str | None, tuple[Skeleton, Stations]]:
-    return {}
+def packed_hand(model: Model, hand: str | None = None, /) -> tuple[Skeleton, Stations]:
+    model.require("kinematics")
+    builder, point = SkeletonBuilder(model), find_hand(model, hand)
+    stations = Stations(points=[builder.station(point.frame, point.location)])
+    return builder.finish(), stations

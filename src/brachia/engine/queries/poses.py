@@ -24,7 +24,7 @@ from brachia.engine.system import System
 from brachia.errors import AnalysisError, InputError
 from brachia.model import Model
 from brachia.model.changes.edits import paths_only
-from brachia.model.frames import ORIGIN, Frame, Vec3, vec3
+from brachia.model.frames import GROUND, ORIGIN, Frame, Vec3, vec3
 
 _NEAR_LOCK = 3e-6  # rad
 _LEAP = 0.1  # rad, from one frame to the next
@@ -62,6 +62,13 @@ def body_poses(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
     """
     model.require("kinematics")
     return as_transforms(_locate(model, *pack_corners(model), q, time))
+
+
+def poses_by_body(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> dict[str, Floats]:
+    """`body_poses` by name, and the ground's: each is ``[..., 3, 4]``."""
+    poses = np.moveaxis(body_poses(model, q, time), -3, 0)
+    ground = np.broadcast_to(np.eye(3, 4), poses.shape[1:])
+    return {GROUND: ground} | {b.name: pose for b, pose in zip(model.bodies, poses, strict=True)}
 
 
 @per_model

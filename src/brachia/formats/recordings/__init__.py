@@ -10,16 +10,15 @@ from typing import BinaryIO, TypeVar
 import numpy as np
 
 from brachia.arguments import converts_arguments
-from brachia.errors import InputError, NotATableError, listed
-from brachia.formats import labels, limits, storage
-from brachia.formats.output import whole_file
-from brachia.formats.recordings import delsys, marker_text, nexus, stacked
+from brachia.errors import InputError, NotATableError
+from brachia.formats import labels, limits
+from brachia.formats.output import check_suffix, whole_file
+from brachia.formats.recordings import delsys, marker_text, nexus, stacked, tables
 from brachia.formats.recordings.c3d.reading import C3dFile
 from brachia.formats.recordings.c3d.writing import write_c3d
 from brachia.formats.recordings.columns import Columns, plain_columns
 from brachia.formats.recordings.delimited import Sheet, read_sheet
 from brachia.formats.recordings.points import Points, to_markers
-from brachia.formats.recordings.tables import to_table
 from brachia.signals.markers import Markers
 from brachia.signals.names import parse_renames
 from brachia.signals.table import Table
@@ -96,7 +95,7 @@ def _parse_table(path: Path, rate: float | None, repair: bool) -> Table:
     text = _read_text(path, nexus.TABLES, repair)
     if isinstance(text, Sheet) and (marker_text.is_trc(text) or marker_text.is_qualisys(text)):
         raise NotATableError("this is a file of markers, not a table")
-    return to_table(_columns(text, rate))
+    return tables.to_table(_columns(text, rate))
 
 
 def _read_text(path: Path, sections: tuple[str, ...], repair: bool) -> Sheet | Columns:
@@ -137,7 +136,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 def write_table(table: Table, path: Path) -> None:
     """Write a table in the format that the path's suffix names."""
-    writers = {".mot": storage.write_mot, ".sto": storage.write_sto, ".csv": storage.write_csv}
+    writers = {".mot": tables.write_mot, ".sto": tables.write_sto, ".csv": tables.write_csv}
     _write(table, path, writers)
 
 
@@ -152,9 +151,7 @@ def write_markers(markers: Markers, path: Path) -> None:
 def _write(
     recording: _Recording, path: Path, writers: Mapping[str, Callable[[_Recording, BinaryIO], None]]
 ) -> None:
-    writer = writers.get(path.suffix.lower())
-    if writer is None:
-        raise InputError(f"cannot write {path}: the name must end in one of {listed(writers)}")
+    check_suffix(path, *writers)
     labels.check_writable(recording.names)
     with whole_file(path, [recording.source]) as draft, draft.open("wb") as file:
-        writer(recording, file)
+        writers[path.suffix.lower()](recording, file)

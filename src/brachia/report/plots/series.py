@@ -1,11 +1,11 @@
 """The panels and lines that most figures are made of."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachia.arrays import Floats
+from brachia.arrays import Floats, Ints
 from brachia.report.plots.figure import Panel
 from brachia.report.plots.marks import Line, Style
 from brachia.report.plots.style import TIME as TIME
@@ -46,6 +46,11 @@ def spread(x: ArrayLike, samples: ArrayLike, name: str = "", colour: str | None 
 def hand_paths(paths: Sequence[Line], title: str = "", x: str = "x (m)", y: str = "y (m)") -> Panel:
     """Paths in a plane, at one scale on both axes."""
     return Panel(paths, x, y, title, equal=True)
+
+
+def widest_axes(paths: Iterable[Floats]) -> Ints:
+    """The two axes along which paths [point, 3] move most."""
+    return np.delete(np.arange(3), np.sum([np.ptp(p, axis=0) for p in paths], axis=0).argmin())
 
 
 def paths_line(

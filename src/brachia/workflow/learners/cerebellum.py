@@ -19,10 +19,11 @@ from brachia.report import REPORT
 from brachia.report.learning import learning_page
 from brachia.workflow.inputs import input_files, open_table
 from brachia.workflow.learners.settings import Controller, LearnSettings, Protocol, Reaches, Springs
-from brachia.workflow.stiffness import write_stiffness
-from brachia.workflow.study.table import Row, write_rows
+from brachia.workflow.learners.stiffness import write_stiffness
+from brachia.workflow.options import push
 from brachia.workflow.subject import prepare_subject
 from brachia.workflow.summary import Source, Summary, new_summary, results_folder
+from brachia.workflow.summary.spreadsheets import Row, write_csv
 
 
 def run_learning(model: Source, output: Path, settings: LearnSettings) -> Summary:
@@ -47,7 +48,7 @@ def run_learning(model: Source, output: Path, settings: LearnSettings) -> Summar
     )
     summary = new_summary("learn", input_files(settings, model=model), settings.values, found)
     with results_folder(output, summary) as draft:
-        write_rows(list(map(_row, result.trials)), draft / "trials.csv")
+        write_csv(list(map(_row, result.trials)), draft / "trials.csv")
         _write_trajectories(result, draft / "trajectories.csv")
         cast(br.Cerebellum, result.controller).save(draft / "controller.npz")
         result.motion.write(draft / "motion.mot")
@@ -103,7 +104,7 @@ def _blocks(plans: list[Plan], protocol: Protocol) -> list[br.Block]:
         load=protocol.load,
         rotation=radians(protocol.rotation),
         cursor_gain=protocol.cursor_gain,
-        pushes=list(map(_push, protocol.push)),
+        pushes=list(map(push, protocol.push)),
         catch=protocol.catch,
         channel=protocol.channel,
         motor_noise=protocol.motor_noise,
@@ -122,16 +123,8 @@ def _blocks(plans: list[Plan], protocol: Protocol) -> list[br.Block]:
     return [replace(block, name=name, trials=count) for name, count, block in stages if count]
 
 
-def _push(text: str) -> br.Push:
-    try:
-        start, end, x, y, z = map(float, text.split(","))
-    except ValueError:
-        raise InputError(f"write a --push as START,END,X,Y,Z, not {text!r:.80}") from None
-    return br.Push(start, end, (x, y, z))
-
-
 def _controller(model: br.Model, settings: LearnSettings) -> br.Cerebellum:
-    given = settings.given(Controller)
+    given = {name.removeprefix("learning_"): v for name, v in settings.given(Controller).items()}
     if "cocontraction" in given and not model.muscles:
         raise InputError(f"--cocontraction is for Hill muscles, and {model.name!r} has none")
     if (file := given.pop("controller", None)) is None:

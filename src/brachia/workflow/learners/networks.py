@@ -8,8 +8,7 @@ import numpy as np
 
 import brachia as br
 from brachia.analysis.verdict.checks import Check
-from brachia.errors import InputError
-from brachia.formats.output import check_destination
+from brachia.formats.output import check_destination, check_suffix
 from brachia.learning.checks import angle_checks, reach_checks
 from brachia.learning.policy.controller import Reaches
 from brachia.learning.surrogate.recordings import Recording
@@ -17,24 +16,12 @@ from brachia.learning.surrogate.scoring import Score
 from brachia.report import REPORT, Page
 from brachia.report.networks import controller_page, surrogate_page
 from brachia.workflow.inputs import input_files, open_table
-from brachia.workflow.settings import Settings
+from brachia.workflow.settings import Changes, Settings
 from brachia.workflow.subject import prepare_subject
 from brachia.workflow.summary import Source, Summary, new_summary, results_folder
 
 Files = Sequence[tuple[Path, Path]]
 """Each a table of states, and one of the controls that produced them."""
-
-_CHANGES = (
-    "strength",
-    "tendon_change",
-    "lock",
-    "unlock",
-    "hand_mass",
-    "angles",
-    "hand",
-    "keep_inertias",
-    "leave_out",
-)
 
 
 def run_surrogate_training(
@@ -119,8 +106,7 @@ def _experiment(how: Mapping[str, Any]) -> dict[str, Any]:
 
 def _check_output(output: Path, suffix: str, inputs: Iterable[Source]) -> None:
     """Before the training, rather than minutes later."""
-    if output.suffix.lower() != suffix:
-        raise InputError(f"cannot write {output}: the name must end in {suffix}")
+    check_suffix(output, suffix)
     check_destination(output, inputs)
 
 
@@ -182,7 +168,8 @@ def _summary(
     found: Summary,
     *written: Path | None,
 ) -> Summary:
-    used = {name: value for name in _CHANGES if (value := getattr(settings, name))} | dict(how)
+    changes = (name for name in (*Changes.declared(), "angles", "hand") if name not in inputs)
+    used = {name: value for name in changes if (value := getattr(settings, name))} | dict(how)
     found["notes"][:0] = model.notes
     found["written"] = [str(each) for each in written if each]
     return new_summary(command, inputs, used, found)

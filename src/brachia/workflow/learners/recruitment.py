@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 import brachia as br
 from brachia.errors import InputError
 from brachia.formats.osim.loads import with_saved_loads
+from brachia.formats.output import check_suffix
 from brachia.signals.emg import Emg
 from brachia.workflow.sharing import EMG
 from brachia.workflow.summary import Summary, new_summary, read_summary
@@ -16,8 +17,7 @@ from brachia.workflow.summary.record import file_hash
 def run_recruitment_training(
     folders: Sequence[Path], output: Path, models: Sequence[Path] = ()
 ) -> Summary:
-    if output.suffix.lower() != ".npz":
-        raise InputError(f"cannot write {output}: the name must end in .npz")
+    check_suffix(output, ".npz")
     trials = [_trial(folder, models) for folder in folders]
     recruitment = br.train_recruitment(trials)
     recruitment.save(output)

@@ -66,7 +66,9 @@ class Controller(Options, title="Controller"):
         None, "human adapts as people do. paper is Shadmehr's CMAC of 1990."
     )
     scheme: Literal["virtual", "torque"] | None = option(None, "What it learns. Default: virtual.")
-    rate: float | None = option(None, "The share of an error that is corrected. Default: 1.")
+    learning_rate: float | None = option(
+        None, "The share of an error that is corrected. Default: 1.", "SHARE", flag="--rate"
+    )
     cocontraction: float | None = option(None, "Of Hill muscles. Default: 0.3; human 0.15.")
 
 

@@ -17,16 +17,16 @@ def run(job: Job) -> Summary:
     }
     if not (wanted := parts.analyses(job, runners)):
         raise InputError(f"<AnalysisSet> has none of the analyses Brachia runs: {listed(runners)}")
-    subject = _subject(job)
-    found = findings.extent(subject.states.between(*subject.span).time)
+    movement = _movement(job)
+    found = findings.extent(movement.states.between(*movement.span).time)
     for element in wanted:
-        found |= runners[element.tag](parts.Analysis(job, element, subject)) or {}
+        found |= runners[element.tag](parts.Analysis(job, element, movement)) or {}
     if not job.outputs:
         raise InputError(job.notes[-1])
     return found
 
 
-def _subject(job: Job) -> parts.Subject:
+def _movement(job: Job) -> parts.Movement:
     tool, model = job.tool, job.loaded(job.model())
     if not given(tool, "states_file"):
         states = job.table(tool, "coordinates_file")
@@ -36,15 +36,17 @@ def _subject(job: Job) -> parts.Subject:
         if given(tool, "coordinates_file"):
             job.note("as in OpenSim, <states_file> takes the place of <coordinates_file>")
     equilibrate = Flag("solve_for_equilibrium_for_auxiliary_states", False).get(tool)
-    return parts.Subject(model, states, parts.given_controls(job), job.span(), lowpass, equilibrate)
+    return parts.Movement(
+        model, states, parts.given_controls(job), job.span(), lowpass, equilibrate
+    )
 
 
 def _static_optimization(analysis: parts.Analysis) -> Summary:
-    subject, (start, end) = analysis.subject, analysis.span
+    movement, (start, end) = analysis.movement, analysis.span
     result = br.static_optimization(
-        subject.model,
-        subject.states,
-        lowpass=subject.lowpass,
+        movement.model,
+        movement.states,
+        lowpass=movement.lowpass,
         start=start,
         end=end,
         physiological=Flag("use_muscle_physiology", True).get(analysis.element),
@@ -53,6 +55,6 @@ def _static_optimization(analysis: parts.Analysis) -> Summary:
     activations = result.activations.select(columns)
     analysis.add("activation", activations)
     analysis.add("force", result.forces.select(columns))
-    controls = parts.controls_xml(subject.model, analysis.thinned(activations))
+    controls = parts.controls_xml(movement.model, analysis.thinned(activations))
     analysis.job.add(analysis.file("controls.xml"), controls)
     return findings.of_shortfall(result)

@@ -46,9 +46,9 @@ def run(job: Job) -> Summary:
     job.add(job.result("pErr.sto"), br.Table(controls.time, tuple(tracked), errors, False))
     asked = {each.tag for each in wanted}
     wanted += [tool.makeelement(tag) for tag in _ALWAYS_REPORTED if tag not in asked]
-    subject = parts.Subject(model, result.states, controls, (start, end))
+    movement = parts.Movement(model, result.states, controls, (start, end))
     for element in wanted:
-        OF_SIMULATIONS[element.tag](parts.Analysis(job, element, subject))
+        OF_SIMULATIONS[element.tag](parts.Analysis(job, element, movement))
     return findings.extent(controls.time) | findings.of_tracking(result)
 
 

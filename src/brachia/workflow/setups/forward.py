@@ -47,9 +47,9 @@ def run(job: Job) -> Summary:
     job.add(job.result("states.sto"), replace(result.states, angles=frozenset()))
     job.add(job.result("states_degrees.mot"), result.states)
     job.add(job.result("controls.sto"), applied)
-    subject = parts.Subject(model, result.states, applied, (start, end))
+    movement = parts.Movement(model, result.states, applied, (start, end))
     for element in wanted:
-        OF_SIMULATIONS[element.tag](parts.Analysis(job, element, subject))
+        OF_SIMULATIONS[element.tag](parts.Analysis(job, element, movement))
     return findings.extent(result.states.time)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 import brachia as br
 from brachia.analysis.markers.slack import with_slack
+from brachia.analysis.verdict.checks import MARKER_LIMIT, marker_problems
 from brachia.engine.queries.poses import marker_positions
 from brachia.formats.osim import read_ik_tasks
 from brachia.formats.osim.values import Flag, Number, Numbers
@@ -24,7 +25,7 @@ def run(job: Job) -> Summary:
     start, end = Numbers("time_range", 2, (-inf, inf)).get(tool)
     markers = marker_file(job, tool)
     fit = br.inverse_kinematics(model, markers, start=start, end=end, marker_limit=None, **options)
-    job.note(*fit.notes)
+    job.note(*fit.notes, *marker_problems(fit, MARKER_LIMIT))  # OpenSim's tool accepts any fit
     job.add(
         given(tool, "output_motion_file") or job.result("ik.mot"), fit.motion.select(coordinates)
     )

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path, PureWindowsPath
 
 from brachia.errors import InputError
-from brachia.formats import labels, storage
+from brachia.formats import labels
 from brachia.formats.osim import load_model, save_model, with_external_loads, with_force_set
 from brachia.formats.osim.elements import child, name_of, text_of
 from brachia.formats.osim.loads import data_files
@@ -18,6 +18,7 @@ from brachia.formats.osim.sources import named_file, read_object
 from brachia.formats.osim.values import Flag, Number
 from brachia.formats.output import check_destination, whole_folder
 from brachia.formats.recordings import read_table
+from brachia.formats.recordings.tables import write_mot
 from brachia.formats.xml import Element
 from brachia.model import Model
 from brachia.signals.table import Table
@@ -180,4 +181,4 @@ def _is_on_this_computer(file: Path) -> bool:
 def _write_table(table: Table, path: Path) -> None:
     labels.check_writable(table.names)
     with path.open("wb") as file:
-        storage.write_mot(table, file)
+        write_mot(table, file)

@@ -22,7 +22,7 @@ _NEGLIGIBLE_RESERVE = 1e-3  # N·m or N
 
 
 @dataclass(frozen=True)
-class Subject:
+class Movement:
     """What an analysis is run on."""
 
     model: br.Model
@@ -59,11 +59,11 @@ class Subject:
 class Analysis:
     job: Job
     element: Element
-    subject: Subject
+    movement: Movement
 
     @property
     def span(self) -> tuple[float, float]:
-        start, end = self.subject.span
+        start, end = self.movement.span
         own = (
             Number("start_time", -inf).get(self.element),
             Number("end_time", inf).get(self.element),

@@ -26,7 +26,7 @@ from brachia.workflow.setups.parts import Analysis, Runner
 
 def kinematics(analysis: Analysis) -> None:
     """Of a simulation's states."""
-    model, states = analysis.subject.model, analysis.subject.states.between(*analysis.span)
+    model, states = analysis.movement.model, analysis.movement.states.between(*analysis.span)
     names = analysis.chosen("coordinates", "coordinate", model.coordinate_names)
     for ending, columns in (("q", model.layout.q), ("u", model.layout.v)):
         values = states.values[:, columns]
@@ -38,10 +38,10 @@ def kinematics(analysis: Analysis) -> None:
 
 def actuation(analysis: Analysis) -> None:
     """Of a simulation's states and controls."""
-    model, states = analysis.subject.model, analysis.subject.states.between(*analysis.span)
-    assert analysis.subject.controls is not None
-    controls = analysis.subject.controls.resample(states.time)
-    tensions = muscle_loads(model, analysis.subject.history(analysis.span))["force"]
+    model, states = analysis.movement.model, analysis.movement.states.between(*analysis.span)
+    assert analysis.movement.controls is not None
+    controls = analysis.movement.controls.resample(states.time)
+    tensions = muscle_loads(model, analysis.movement.history(analysis.span))["force"]
     forces = controls.values.copy()
     for column, force in zip(forces.T, model.controlled, strict=False):
         if isinstance(force, Actuator):
@@ -53,17 +53,17 @@ def actuation(analysis: Analysis) -> None:
 
 
 def muscle_analysis(analysis: Analysis) -> None:
-    subject, model = analysis.subject, analysis.subject.model
+    movement, model = analysis.movement, analysis.movement.model
     model.require("kinematics", "paths")
     names = analysis.chosen("muscle_list", "muscle", model.muscle_names)
     about = analysis.chosen("moment_arm_coordinate_list", "coordinate", model.coordinate_names)
     if not names:
         raise InputError(f"model {model.name!r} has no muscles to analyse")
-    known = subject.history(analysis.span)
+    known = movement.history(analysis.span)
     times, count = known.times, len(model.muscles)
     lengths, arms = lengths_and_moment_arms(model, times, known.states[:, model.layout.q].copy())
     found = {"Length": lengths[:, :count]}
-    if unknown := subject.unknown_fibers():
+    if unknown := movement.unknown_fibers():
         analysis.job.note(f"not written: fibres and forces, since {unknown}")
     else:
         found |= _named_as_in_opensim(model, muscle_loads(model, known))
@@ -106,17 +106,17 @@ def _named_as_in_opensim(model: br.Model, loads: dict[str, Floats]) -> dict[str,
 
 
 def joint_reaction(analysis: Analysis) -> None:
-    subject, element = analysis.subject, analysis.element
-    subject.model.require("paths", "actuation")
+    movement, element = analysis.movement, analysis.element
+    movement.model.require("paths", "actuation")
     if given(element, "forces_file"):
         forces = analysis.job.table(element, "forces_file")
-        subject = replace(subject, model=with_force_controls(subject.model), controls=forces)
-    elif unknown := subject.unknown_fibers():
+        movement = replace(movement, model=with_force_controls(movement.model), controls=forces)
+    elif unknown := movement.unknown_fibers():
         analysis.job.note(
             f"not written: joint reactions, since there is no <forces_file> and {unknown}"
         )
         return
-    model, known = subject.model, subject.history(analysis.span)
+    model, known = movement.model, movement.history(analysis.span)
     analysis.job.note(*known.notes)
     whole = {joint.name: joint for joint in model.joints}
     joints = analysis.chosen("joint_names", "joint", list(whole))

@@ -9,12 +9,12 @@ from brachia.analysis.measures.groups import PERCENT, Curves, TrialMeasures
 from brachia.errors import InputError
 from brachia.formats.recordings import read_table
 from brachia.model import Model
-from brachia.report.figures import load_label
-from brachia.report.sections import MEASURES
+from brachia.report.parts.figures import load_label
+from brachia.report.parts.reach import MEASURES
 from brachia.workflow.study.layout import Trial
-from brachia.workflow.study.table import Row
 from brachia.workflow.summary import read_summary
 from brachia.workflow.summary.folder import ISB_ANGLES
+from brachia.workflow.summary.spreadsheets import Row
 
 _ANGLE = "Angle (°)"
 

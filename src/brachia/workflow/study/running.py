@@ -25,7 +25,7 @@ from brachia.workflow.study.layout import (
     default_config,
     find_participants,
 )
-from brachia.workflow.study.table import Row, failure_row, result_row, write_rows
+from brachia.workflow.study.table import failure_row, result_row
 from brachia.workflow.study.tasks import packed, scale_task, trial_task
 from brachia.workflow.study.workers import dask_workers, local_workers
 from brachia.workflow.subject import open_subject
@@ -39,6 +39,7 @@ from brachia.workflow.summary import (
     results_folder,
 )
 from brachia.workflow.summary.folder import mark_stale
+from brachia.workflow.summary.spreadsheets import Row, write_csv
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,14 +102,10 @@ def run_study(
         problems=problems,
         trials=rows,
     )
-    summary = new_summary(
-        "study",
-        {"model": study.generic.source, "folder": folder, "config": config},
-        settings,
-        found,
-    )
+    inputs = {"model": study.generic.source, "folder": folder, "config": config}
+    summary = new_summary("study", inputs, settings, found)
     with results_folder(output, summary) as draft:
-        write_rows(rows, draft / "summary.csv")
+        write_csv(rows, draft / "summary.csv")
         study.compare(summary, draft)
     for problem in problems:
         warn(problem)
@@ -178,10 +175,8 @@ class _Study:
 
     def compare(self, summary: Summary, draft: Path) -> None:
         """Write the tidy tables and the report, with the plotly.js that the trials' pages share."""
-        earlier, has_report = (
-            read_summary(self._output),
-            any(t.settings.report for t in self._trials),
-        )
+        earlier = read_summary(self._output)
+        has_report = any(trial.settings.report for trial in self._trials)
         compared = [(self._digests.get(t.file), t.settings.condition) for t in self._trials]
         summary["comparison"] = fingerprint([compared, summary["trials"]])
         kept = [file for file in intact_files(self._output, earlier) if file.name in TIDY_TABLES]
@@ -259,6 +254,7 @@ class _Study:
         hashes = {role: self._hash(Path(file)) for role, file in files.items()}
         given = trial.settings.of_run.items()
         values = {n: v for n, v in given if not (isinstance(v, Path) and n in files)}
+        values["markers"] = [*trial.settings.markers.items()]  # the first pattern that fits counts
         return fingerprint([brachia.__version__, self._model_hash, hashes, values, others])
 
     def _fail(self, trial: Trial, error: BaseException) -> None:

@@ -1,17 +1,11 @@
-"""summary.csv: a row for each trial."""
+"""summary.csv: a row for each trial.
 
-import csv
-from collections.abc import Iterable
-from io import StringIO
-from pathlib import Path
-from typing import Any, TextIO
+Its "status" is "done", "problems" (written, but not to be trusted as it stands) or "failed".
+"""
 
-from brachia.formats.labels import as_text
 from brachia.workflow.study.layout import Trial
 from brachia.workflow.summary import Summary
-
-Row = dict[str, Any]
-"""Its "status" is "done", "problems" (written, but not to be trusted as it stands) or "failed"."""
+from brachia.workflow.summary.spreadsheets import Row
 
 MEASURE_UNITS = {
     "movement_time": "_s",
@@ -45,31 +39,5 @@ def failure_row(trial: Trial, cause: str) -> Row:
     return _head(trial, "failed") | {"cause": " ".join(cause.split())}
 
 
-def write_rows(rows: list[Row], path: Path) -> None:
-    widest_first = sorted(rows, key=len, reverse=True)
-    columns = list(dict.fromkeys(name for row in widest_first for name in row))
-    with new_csv(path) as file:
-        file.write(csv_line(columns))
-        file.writelines(csv_line(map(row.get, columns)) for row in rows)
-
-
-def new_csv(path: Path) -> TextIO:
-    """With a byte-order mark, which tells a spreadsheet that this is UTF-8."""
-    return path.open("w", encoding="utf-8-sig", errors="replace", newline="")
-
-
-def csv_line(values: Iterable[Any]) -> str:
-    """In which text stays text."""
-    csv.writer(line := StringIO()).writerow(map(_cell, values))
-    return line.getvalue()
-
-
 def _head(trial: Trial, status: str) -> Row:
     return {"subject": trial.subject, "trial": trial.name, "status": status}
-
-
-def _cell(value: Any) -> Any:
-    """Where semicolons part the cells, what follows one would start a cell of its own."""
-    if isinstance(value, str):
-        return ";".join(map(as_text, value.split(";")))
-    return f"{value:.6g}" if isinstance(value, float) else value

@@ -6,9 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from brachia.workflow.study.layout import Participant, Trial
-from brachia.workflow.study.table import Row, result_row
+from brachia.workflow.study.table import result_row
 from brachia.workflow.subject import Subject, scale_subject
 from brachia.workflow.summary import read_summary
+from brachia.workflow.summary.spreadsheets import Row
 
 
 def packed(subject: Subject) -> bytes:

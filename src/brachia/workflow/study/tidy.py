@@ -9,7 +9,8 @@ import numpy as np
 from brachia.analysis.measures.groups import PERCENT, TrialMeasures, by_subject, subject_curves
 from brachia.arrays import Floats
 from brachia.workflow.study.layout import TIDY_TABLES
-from brachia.workflow.study.table import MEASURE_UNITS, csv_line, new_csv
+from brachia.workflow.study.table import MEASURE_UNITS
+from brachia.workflow.summary.spreadsheets import csv_line, new_csv
 
 _Groups = Mapping[str, Sequence[TrialMeasures]]
 

@@ -9,6 +9,7 @@ from brachia.analysis.ik import InverseKinematics
 from brachia.analysis.motions.motion import Lowpass
 from brachia.errors import AnalysisError, listed
 from brachia.model import Model
+from brachia.signals.gaps import true_runs
 from brachia.signals.table import Table
 
 # Between gaps, less than this shows no acceleration worth the name.
@@ -21,11 +22,10 @@ def known_intervals(fit: InverseKinematics) -> list[Table]:
     motion = fit.motion
     if not fit.undetermined:
         return [motion]
-    known = np.isfinite(motion.values).all(axis=1)
-    edges = np.flatnonzero(np.diff(known, prepend=False, append=False)).reshape(-1, 2)
+    known = np.asarray(np.isfinite(motion.values).all(axis=1))
     intervals = [
         replace(motion, time=motion.time[first:stop], values=motion.values[first:stop])
-        for first, stop in edges
+        for first, stop in zip(*true_runs(known), strict=True)
         if stop - first >= _FEWEST_FRAMES and np.ptp(motion.time[first:stop]) >= _SHORTEST_INTERVAL
     ]
     if not intervals:

@@ -10,9 +10,7 @@ from brachia.analysis.measures.repetitions import Repetition
 from brachia.analysis.scaling.scale import Scaling
 from brachia.analysis.simulation.simulate import Simulation
 from brachia.analysis.track import Tracking
-from brachia.analysis.verdict.checks import (
-    Check,
-)
+from brachia.analysis.verdict.checks import Check
 from brachia.model import Model
 from brachia.report import Page
 from brachia.signals.emg import Emg
@@ -20,7 +18,7 @@ from brachia.signals.markers import Markers
 from brachia.signals.table import Table
 from brachia.workflow.subject import Subject
 from brachia.workflow.summary import Source, Summary, results_folder
-from brachia.workflow.summary.folder import ISB_ANGLES, Files, write_files
+from brachia.workflow.summary.folder import ISB_ANGLES, MODEL, Files, write_files
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +87,8 @@ class TrialResult:
         With a `subject`, the folder is STUDY/SUBJECT/TRIAL, and the report is part of the study's.
         """
         with results_folder(folder, self.summary) as draft:
-            write_files(self.files, draft)
+            model = {MODEL: self.subject.osim} if MODEL in self.files else {}
+            write_files({**self.files, **model}, draft)
             if self.summary["settings"]["report"]:
                 from brachia.report.trial import write_trial_page
 

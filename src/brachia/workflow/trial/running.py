@@ -88,8 +88,8 @@ def analyse_trial(
         intervals = known_intervals(fit)
         longest = max(intervals, key=len)
         done.doubt(*gap_problems(fit, longest))
-        motion, lowpass = motion_around(model, markers, fit, settings), settings.lowpass
-        start, end = longest.time[[0, -1]]
+        motion = motion_around(model, markers, fit, settings)
+        lowpass, (start, end) = settings.lowpass, longest.time[[0, -1]]
         reach = measure_reach(
             model, motion, hand=settings.hand, lowpass=lowpass, start=start, end=end
         )
@@ -99,9 +99,8 @@ def analyse_trial(
         done.add(Summary(problems=list(sharing.problems)), sharing.files, sharing.notes)
 
     with done.saved_on_failure():
-        torques = torques_within(model, motion, intervals, lowpass).between(
-            *fit.motion.time[[0, -1]]
-        )
+        torques = torques_within(model, motion, intervals, lowpass)
+        torques = torques.between(*fit.motion.time[[0, -1]])
         done.add(Summary(peak_torques=findings.peaks(torques)), {"torques.sto": torques})
         tracking = track(model, motion, lowpass=lowpass, start=start, end=end, **sharing.keywords)
         found = findings.of_tracking(tracking) | of_shoulder(tracking.shoulder)

@@ -1,4 +1,4 @@
-"""Shadmehr (1990): learning virtual equilibrium trajectories for control of a robot arm."""
+"""Runs every experiment, and writes the page."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +14,8 @@ from brachia.learning.cerebellum.plants.plant import Attempt
 from brachia.learning.cerebellum.plants.springs import SpringPlant
 from brachia.learning.plans import Plan, reach
 from brachia.model.arms import planar
-from brachia.papers.shadmehr1990_page import reproduction_page
-from brachia.papers.shadmehr1990_race import RACE_REACHES, race
+from brachia.papers.shadmehr1990.page import reproduction_page
+from brachia.papers.shadmehr1990.race import RACE_REACHES, race
 from brachia.report import REPORT
 from brachia.workflow.summary import Source, Summary, new_summary, results_folder
 

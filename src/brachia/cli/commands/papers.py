@@ -21,7 +21,7 @@ def shadmehr1990(
     ] = 11,
 ) -> Outcome:
     """Learning virtual equilibrium trajectories with a CMAC: Experiments 1 to 4."""
-    from brachia.papers.shadmehr1990 import write_reproduction
+    from brachia.papers.shadmehr1990.experiments import write_reproduction
 
     summary = write_reproduction(output, seeds)
     lines = [f"{'RMS error (rad)':<18}{'paper':>8}{'median':>8}  range over {seeds} hash seeds"]
@@ -40,7 +40,7 @@ def adaptation(
     ] = 0,
 ) -> Outcome:
     """Ten experiments on how people reach and adapt, with the human learner."""
-    from brachia.papers.adaptation import write_reproduction
+    from brachia.papers.adaptation.experiments import write_reproduction
 
     summary = write_reproduction(output, seed)
     lines = [
@@ -71,7 +71,7 @@ def thomas2017(
     ] = 0,
 ) -> Outcome:
     """A network from joint angles to biceps excitations, as published and on unseen subjects."""
-    from brachia.papers.thomas2017 import write_reproduction
+    from brachia.papers.thomas2017.experiments import write_reproduction
 
     summary = write_reproduction(output, data, model, seed, config=config, pattern=trials)
     published = summary["readings"]["published"]

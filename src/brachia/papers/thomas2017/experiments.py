@@ -1,4 +1,4 @@
-"""Thomas, Vinupritha and Kathirvelu (2017): a network from joint angles to biceps excitations."""
+"""Runs every experiment, and writes the page."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,15 +10,15 @@ import numpy as np
 from brachia import progress
 from brachia.arrays import Floats
 from brachia.errors import InputError
-from brachia.papers.thomas2017_networks import (
+from brachia.papers.thomas2017.networks import (
     Fit,
     Split,
     informed_network,
     paper_network,
     tuned_network,
 )
-from brachia.papers.thomas2017_page import reproduction_page
-from brachia.papers.thomas2017_samples import (
+from brachia.papers.thomas2017.page import reproduction_page
+from brachia.papers.thomas2017.samples import (
     OUTPUTS,
     Samples,
     biceps_heads,

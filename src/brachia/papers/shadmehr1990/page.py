@@ -7,7 +7,7 @@ from typing import Any
 from brachia.learning.cerebellum.plants.plant import Attempt
 from brachia.learning.plans import Plan
 from brachia.model.arms import DAMPING, STIFFNESS
-from brachia.papers.shadmehr1990_race import GOAL, HIDDEN, ORDERS, Curve
+from brachia.papers.shadmehr1990.race import GOAL, HIDDEN, ORDERS, Curve
 from brachia.report import Claim, Line, Listing, Page, Panel, Section, panels
 from brachia.report.plots.series import TIME
 

@@ -46,7 +46,7 @@ def stiffness(
 
     Writes stiffness.csv, summary.json, and report.html with the ellipses.
     """
-    from brachia.workflow.stiffness import run_stiffness
+    from brachia.workflow.learners.stiffness import run_stiffness
 
     settings = StiffnessSettings().updated(given)
     return outcome(run_stiffness(model, states, excitations, output, settings), output)

@@ -1,7 +1,6 @@
-"""The parts of a page that need the model as well as a result."""
+"""The sections on the hand's path, its measures and its repetitions."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import degrees, isnan
 
 import numpy as np
@@ -9,13 +8,11 @@ import numpy as np
 from brachia.analysis.measures.groups import PERCENT
 from brachia.analysis.measures.reach import ONSET, Measures, Reach
 from brachia.analysis.measures.repetitions import Repetition
-from brachia.analysis.verdict.reserves import reserve_names
-from brachia.model import Model
-from brachia.report.figures import MOST_COORDINATES, in_degrees, largest
 from brachia.report.page import Block, Listing, Section
+from brachia.report.parts.figures import in_degrees, largest
 from brachia.report.plots.figure import Figure, Panel, panels
 from brachia.report.plots.marks import Line
-from brachia.report.plots.series import TIME, hand_paths, time_series
+from brachia.report.plots.series import TIME, hand_paths
 from brachia.report.plots.style import INK, PALETTE
 from brachia.signals.markers import AXES
 from brachia.signals.table import Table
@@ -76,22 +73,6 @@ def repetition_section(repetitions: Sequence[Repetition], motion: Table) -> Sect
     figure = panels([panel(name) for name in shown.names], f"{which}, from its start to its end.")
     caption = f"The recording has {len(repetitions)} repetitions. summary.json has all."
     return Section("Repetitions", [figure, Listing(header, rows, caption)])
-
-
-def reserves_in(model: Model, controls: Table) -> Table:
-    """The reserve torques among the controls, under the names of their coordinates."""
-    pairs = zip(reserve_names(model), model.coordinate_names, strict=True)
-    names = {column: coordinate for column, coordinate in pairs if column in controls}
-    return replace(controls.select(names), names=tuple(names.values()))
-
-
-def actuator_figures(model: Model, controls: Table) -> list[Figure]:
-    """For the actuators that are not muscles, if there are any."""
-    if not (names := [name for name in model.control_names if name not in model.muscle_names]):
-        return []
-    shown = largest(controls.select(names), MOST_COORDINATES)
-    grid = time_series({"": shown}, "Control (no unit)")
-    return [panels(grid, "The controls of the model's other actuators.")]
 
 
 def _each_movement(movements: Sequence[Measures]) -> Listing:

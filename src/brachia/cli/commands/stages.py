@@ -5,11 +5,10 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-import brachia as br
 from brachia.cli import Outcome
-from brachia.cli.options import ModelName, Motion, OutputFile, OutputFolder, Trial, converter, takes
+from brachia.cli.options import ModelName, Motion, OutputFile, OutputFolder, Trial, takes
 from brachia.cli.words import outcome
-from brachia.workflow.options import numbers
+from brachia.workflow.options import push
 from brachia.workflow.settings import (
     Angles,
     Changes,
@@ -20,24 +19,17 @@ from brachia.workflow.settings import (
     Hand,
     Loads,
     Recording,
-    Repairs,
     Settings,
     Sizes,
     Socket,
     TimeRange,
 )
 
-_PUSH = "START,END,X,Y,Z"
-
 States = Annotated[Path, Parameter(help="The states of run, track or simulate; or a motion.")]
 Excitations = Annotated[Path | None, Parameter(help="Those that go with the states.")]
 
 
-def _pushes(texts: list[str]) -> list["br.Push"]:
-    return [br.Push(start, end, (x, y, z)) for start, end, x, y, z in map(numbers, texts)]
-
-
-@takes(TimeRange, Recording, Repairs, Sizes, Changes)
+@takes(TimeRange, Recording, Sizes, Changes)
 def scale(
     model: ModelName,
     static: Annotated[Path | None, Parameter(help="Markers of the subject, still.")] = None,
@@ -159,8 +151,7 @@ def simulate(
         list[str] | None,
         Parameter(
             name="--push",
-            metavar=_PUSH,
-            converter=converter(_pushes, _PUSH),
+            metavar="START,END,X,Y,Z",
             help="Newtons on the hand, in the ground's axes. May be repeated.",
         ),
     ] = None,
@@ -170,7 +161,11 @@ def simulate(
     from brachia.workflow.stages import run_simulate
 
     settings = Settings().updated(given)
-    asked = {"pushes": pushes, "hand": settings.hand, "accuracy": accuracy}
+    asked = {
+        "pushes": [*map(push, pushes)] if pushes else None,
+        "hand": settings.hand,
+        "accuracy": accuracy,
+    }
     how = {name: value for name, value in asked.items() if value is not None}
     how |= {"saved_loads": saved_loads and not settings.external_loads, "hold_root": hold_root}
     return outcome(run_simulate(model, excitations, output, settings, initial, **how))

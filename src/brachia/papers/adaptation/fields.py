@@ -8,7 +8,7 @@ from brachia.engine.queries.hand import hand_position
 from brachia.learning.cerebellum.protocol import Block, curl_field
 from brachia.learning.cerebellum.results import Learning, Trial
 from brachia.learning.plans import Plan, center_out
-from brachia.papers.adaptation_subject import ARM, DURATION, Finding, mean, named, take_part
+from brachia.papers.adaptation.subject import ARM, DURATION, Finding, mean, named, take_part
 from brachia.report import Line, Panel, panels
 from brachia.report.learning import path_panel
 

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from brachia.arrays import Floats
-from brachia.papers.thomas2017_claims import claims
-from brachia.papers.thomas2017_networks import Fit
-from brachia.papers.thomas2017_samples import Samples
+from brachia.papers.thomas2017.claims import claims
+from brachia.papers.thomas2017.networks import Fit
+from brachia.papers.thomas2017.samples import Samples
 from brachia.report import GREY, PALETTE, Bars, Line, Listing, Page, Panel, Section, panels
 from brachia.report.page import Block
 from brachia.report.plots.marks import Style
 from brachia.report.plots.series import TIME
-from brachia.workflow.study.table import Row
 from brachia.workflow.summary import Summary
+from brachia.workflow.summary.spreadsheets import Row
 
 READINGS = {
     "published": "As published",

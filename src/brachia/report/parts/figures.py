@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from brachia.analysis.verdict.reserves import reserve_names
+from brachia.model import Model
 from brachia.report.plots.figure import Figure, Panel, panels
 from brachia.report.plots.marks import Heatmap, Line, Style
 from brachia.report.plots.series import TIME, time_series
@@ -86,6 +88,33 @@ def muscle_figures(tables: Mapping[str, Table], y: str, subject: str) -> list[Fi
         heatmap(first, y, f"{subject}, for all {len(first.names)} muscles."),
         panels(grid, f"{subject}, for the {MOST_MUSCLES} muscles in which they vary most."),
     ]
+
+
+def reserves_in(model: Model, controls: Table) -> Table:
+    """The reserve torques among the controls, under the names of their coordinates."""
+    pairs = zip(reserve_names(model), model.coordinate_names, strict=True)
+    names = {column: coordinate for column, coordinate in pairs if column in controls}
+    return replace(controls.select(names), names=tuple(names.values()))
+
+
+def actuator_figures(model: Model, controls: Table) -> list[Figure]:
+    """For the actuators that are not muscles, if there are any."""
+    if not (names := [name for name in model.control_names if name not in model.muscle_names]):
+        return []
+    shown = largest(controls.select(names), MOST_COORDINATES)
+    grid = time_series({"": shown}, "Control (no unit)")
+    return [panels(grid, "The controls of the model's other actuators.")]
+
+
+def excitation_figures(model: Model, excitations: Table, activations: Table) -> list[Figure]:
+    tables = {"Excitation": excitations.select(model.muscle_names), "Activation": activations}
+    subject = "The excitations that reproduce the movement"
+    figures = muscle_figures(tables, "Excitation (0–1)", subject)
+    return figures + actuator_figures(model, excitations)
+
+
+def force_figures(forces: Table) -> list[Figure]:
+    return muscle_figures({"": forces}, "Force (N)", "The forces in the tendons")
 
 
 def signal_figure(table: Table, y: str, caption: str, factor: float = 1.0) -> Figure:

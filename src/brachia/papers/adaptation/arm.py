@@ -7,8 +7,8 @@ from brachia.arrays import Floats
 from brachia.learning.cerebellum.protocol import Block
 from brachia.learning.cerebellum.results import Learning, Trial
 from brachia.learning.plans import reach
-from brachia.papers.adaptation_fields import forward
-from brachia.papers.adaptation_subject import ARM, DURATION, Finding, named, take_part
+from brachia.papers.adaptation.fields import forward
+from brachia.papers.adaptation.subject import ARM, DURATION, Finding, named, take_part
 from brachia.report import Line, Panel, hand_paths, panels
 from brachia.report.learning import path_panel, virtual_panels
 from brachia.report.plots.series import paths_line

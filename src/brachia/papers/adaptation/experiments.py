@@ -1,10 +1,9 @@
-"""Ten experiments on how people reach and adapt, repeated by the human learner."""
+"""Runs every experiment, and writes the page."""
 
 from brachia import progress
 from brachia.errors import ignoring_problems
-from brachia.papers import adaptation_arm as arm
-from brachia.papers import adaptation_fields as fields
-from brachia.papers.adaptation_subject import MOTOR_NOISE, Finding
+from brachia.papers.adaptation import arm, fields
+from brachia.papers.adaptation.subject import MOTOR_NOISE, Finding
 from brachia.report import REPORT, Claim, Page, Section
 from brachia.workflow.summary import Source, Summary, new_summary, results_folder
 

@@ -20,8 +20,9 @@ from brachia.signals.smoothing import smooth
 from brachia.workflow.convert import convert
 from brachia.workflow.settings import Settings
 from brachia.workflow.study.layout import Participant, Trial
-from brachia.workflow.study.table import Row, result_row
+from brachia.workflow.study.table import result_row
 from brachia.workflow.subject import Subject, scale_subject
+from brachia.workflow.summary.spreadsheets import Row
 from brachia.workflow.synthetic import synthetic_recording
 from brachia.workflow.trial import TrialResult, analyse_trial
 

@@ -12,9 +12,9 @@ from brachia.report import REPORT
 from brachia.report.stiffness import stiffness_page
 from brachia.workflow.inputs import input_files, open_table
 from brachia.workflow.learners.settings import Stiffness, StiffnessSettings
-from brachia.workflow.study.table import write_rows
 from brachia.workflow.subject import prepare_subject
 from brachia.workflow.summary import Source, Summary, new_summary, results_folder
+from brachia.workflow.summary.spreadsheets import write_csv
 
 
 def run_stiffness(
@@ -56,7 +56,7 @@ def write_stiffness(result: EndpointStiffness, path: Path) -> None:
         for i, j in np.ndindex(3, 3):
             columns[f"{of}_{'xyz'[i]}{'xyz'[j]}"] = getattr(result, of)[:, i, j]
     rows = np.column_stack(list(columns.values())).tolist()
-    write_rows([dict(zip(columns, row, strict=True)) for row in rows], path)
+    write_csv([dict(zip(columns, row, strict=True)) for row in rows], path)
 
 
 def _ellipses(result: EndpointStiffness) -> dict[str, np.ndarray]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from brachia.analysis.muscle_states import MuscleStates
-from brachia.report.figures import MOST_MUSCLES, signal_figure
 from brachia.report.page import Listing
+from brachia.report.parts.figures import MOST_MUSCLES, signal_figure
 from brachia.report.plots.figure import Figure, Panel, panels
 from brachia.report.plots.marks import Line
 from brachia.report.plots.series import TIME

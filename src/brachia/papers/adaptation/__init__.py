@@ -1,0 +1,1 @@
+"""Ten experiments on how people reach and adapt, repeated by the human learner."""

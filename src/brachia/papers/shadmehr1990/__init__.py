@@ -1,0 +1,1 @@
+"""Shadmehr (1990): learning virtual equilibrium trajectories for control of a robot arm."""

@@ -1,0 +1,1 @@
+"""The figures, tables and sections that several pages share."""
