@@ -18,6 +18,7 @@ from brachia.analysis.motions.motion import (
 )
 from brachia.analysis.motions.poles import pose_errors
 from brachia.analysis.motions.root import with_root_of, with_root_steadied
+from brachia.analysis.motions.tilts import for_simulation
 from brachia.analysis.muscle_states import MuscleStates, muscle_states
 from brachia.analysis.sharing.criteria import criteria
 from brachia.analysis.sharing.glenoid import Glenoid, ShoulderLoad, shoulder_load
@@ -113,7 +114,7 @@ def track(
         raise InputError("tracking needs at least two frames")
     check_settings(end - start, DEFAULT_ACCURACY)
     require_dynamics(model, start, end)
-    smoothed, notes = constrained_motion(model, smoothed)
+    smoothed, notes = constrained_motion(model, for_simulation(smoothed))
     knots = np.linspace(start, end, ceil((end - start) / LONGEST_INTERVAL - 1e-6) + 1)
     sharing = criteria(model, weights, stable, follow, max_joint_force)
     frames = smoothed.at(knots)

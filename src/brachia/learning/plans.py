@@ -15,6 +15,7 @@ from brachia.analysis.motions.motion import (
     smooth_motion,
 )
 from brachia.analysis.motions.root import with_root_of
+from brachia.analysis.motions.tilts import for_simulation
 from brachia.analysis.optimal.movement import OptimalMovement
 from brachia.analysis.workspace.hand import (
     checked_positions,
@@ -200,7 +201,8 @@ def recorded_plan(
 ) -> Plan:
     """A table of joint angles, low-passed at `lowpass` Hz. The plan keeps the table's clock."""
     model, _ = with_root_of(model, motion)
-    smoothed, _ = constrained_motion(model, smooth_motion(model, motion, lowpass, start, end))
+    smoothed = for_simulation(smooth_motion(model, motion, lowpass, start, end))
+    smoothed, _ = constrained_motion(model, smoothed)
     first, last = smoothed.times[[0, -1]]
     _check_length(last - first)
     times = first + _clock(_rows(last - first))

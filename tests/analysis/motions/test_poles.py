@@ -134,17 +134,38 @@ def test_angles_that_swing_round_the_pole_are_filtered_as_a_tilt(kind):
     assert np.degrees(np.abs(drive.errors.values).max()) < 0.5
 
 
-@pytest.mark.parametrize("miss", [0.05, 0.002])
-def test_a_singular_model_is_filtered_as_a_tilt_or_else_says_so(miss):
-    free, model = pendulum("undone"), resisted(pendulum("undone"))
+def swing_past(miss):
+    """A singular model, and a motion in which its tilt passes the pole by `miss`."""
+    model = resisted(pendulum("undone"))
     model = replace(model, forces=(replace(model.forces[0], viscosity=0.0),))
     time = np.arange(120) / 100
-    tilt = 0.5 * np.cos(np.pi * time) + 1j * miss
-    motion = motion_table(model, time, pose(model, np.angle(tilt), np.abs(tilt), 0.0))
-    found, exact = (br.inverse_dynamics(m, motion, start=0.2, end=1.0) for m in (model, free))
-    if miss > 0.01:
-        np.testing.assert_allclose(found.torques.values, exact.torques.values, atol=1e-6)
-    assert ("not reliable" in " ".join(found.notes)) == (miss < 0.01)
+    tilt = 0.5 * np.cos(np.pi * time + 0.01) + 1j * miss
+    return model, motion_table(model, time, pose(model, np.angle(tilt), np.abs(tilt), 0.0))
+
+
+def test_a_singular_model_is_filtered_as_a_tilt():
+    model, motion = swing_past(0.05)
+    found, exact = (
+        br.inverse_dynamics(each, motion, start=0.2, end=1.0).torques
+        for each in (model, pendulum("undone"))
+    )
+    np.testing.assert_allclose(found.values, exact.values, atol=1e-6)
+
+
+@pytest.mark.parametrize("miss", [0.0, 0.002])
+def test_a_swing_right_through_a_singular_pole_takes_a_planar_pendulums_torque(miss):
+    model, motion = swing_past(miss)
+    torques = br.inverse_dynamics(model, motion, start=0.2, end=1.0).torques
+    angle = 0.5 * np.abs(np.cos(np.pi * torques.time + 0.01))
+    inertia, weight = ARM.inertia[0] + ARM.mass * 0.25**2, ARM.mass * 0.25 * -model.gravity[1]
+    planar = weight * np.sin(angle) - inertia * np.pi**2 * angle
+    np.testing.assert_allclose(torques["elevation_moment"], planar, atol=0.02)
+    np.testing.assert_allclose(torques["twist_moment"], 0.0, atol=0.01)
+
+
+def test_tracking_says_that_it_cannot_follow_such_a_swing():
+    model, motion = swing_past(0.002)
+    assert "not reliable" in " ".join(br.track(model, motion, start=0.4, end=0.6).notes)
 
 
 def test_turning_the_plane_of_a_hanging_arm_is_no_lack_of_muscle():

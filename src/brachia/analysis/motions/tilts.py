@@ -5,8 +5,9 @@ moves smoothly. Filtered as angles, that would bend its path and take torques th
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import pi
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,8 +21,12 @@ from brachia.engine.solvers.qp import POLE_CLEARANCE
 from brachia.model import Model
 from brachia.signals.smoothing import Curves
 
+if TYPE_CHECKING:
+    from brachia.analysis.motions.motion import SmoothMotion
+
 _SWING = 0.1  # rad of the first angle, from one frame to the next
 _NEAR_POLE = 0.3  # rad
+_REVERSAL = 0.05  # rad from the pole
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,10 @@ class Tilt:
     headings: Floats
     """The first angle as it was given, at the `times` of the frames."""
     times: Floats
+    reversal: str = ""
+    """A note, if a singular gimbal swings right through its pole. The model then needs an impact,
+    to turn the first angle and reverse whatever follows the middle one, which `apply` leaves out.
+    """
 
     def apply(self, times: Floats, motion: Floats) -> None:
         """Put its angles into ``motion[time, order, coordinate]``, nearest to those given."""
@@ -46,9 +55,13 @@ class Tilt:
         ]
         z = (x + 1j * y) * np.exp(-1j * given)
         side = np.where(z[0].real < 0, -1.0, 1.0)
-        turn, radius = np.angle(side * z[0]), side * np.maximum(np.abs(z[0]), POLE_CLEARANCE)
+        turn = np.angle(side * z[0])
+        clear = np.minimum(np.abs(z[0]) / _REVERSAL, 1.0) ** 4 if self.reversal else 1.0
+        turn *= clear
+        z *= np.exp(-1j * turn)
+        radius = side * np.maximum(np.abs(z[0].real), POLE_CLEARANCE)
         # The derivatives of log z are those of the radius's logarithm and of the heading.
-        rate, bend = z[1:] / (radius * np.exp(1j * turn))
+        rate, bend = (z[1].real + 1j * clear * z[1].imag) / radius, z[2] / radius
         heading = np.array([given + turn, rate.imag, (bend - rate**2).imag])
         middle = [self.pole + radius, radius * rate.real, radius * (bend.real + rate.imag**2)]
         for column, slope in self.followers.items():
@@ -61,11 +74,8 @@ class Tilt:
 def filtered_tilts(
     model: Model, times: Floats, q: Floats, filtered: Callable[[Floats], Curves]
 ) -> tuple[tuple[Tilt, ...], tuple[str, ...]]:
-    """One for each gimbal that swings round a pole in ``q[frame, coordinate]``.
-
-    One that is singular itself, and swings right at the pole, gets a note instead.
-    """
-    swings, tilts, notes = np.abs(np.diff(q, axis=0)) > _SWING, [], []
+    """One for each gimbal that swings round a pole in ``q[frame, coordinate]``."""
+    swings, tilts = np.abs(np.diff(q, axis=0)) > _SWING, []
     for gimbal in _open_gimbals(model) if swings.any() else ():
         columns = gimbal_columns(model, gimbal)
         heading, middle, last = q[:, columns].T
@@ -73,20 +83,27 @@ def filtered_tilts(
         if not len(rows := 1 + np.flatnonzero(swings[:, columns[0]] & (distances < _NEAR_POLE))):
             continue
         is_through = np.abs(heading[rows] - heading[rows - 1]).max() > pi / 2
+        reversal = ""
         if not gimbal.charted and (is_through or distances[rows - 1].min() < DAMPED_RADIUS):
-            notes.append(
+            reversal = (
                 f"{model.coordinate_names[columns[0]]} swings round its pole at "
-                f"{times[rows[0]]:.3g} s, where the model is singular. Loads within about 0.1 s of "
-                "that are not reliable."
+                f"{times[rows[0]]:.3g} s, where the model is singular and no muscles can follow. "
+                "Simulated loads within about 0.1 s of that are not reliable."
             )
-            continue
         turns = round((middle[rows[0]] - gimbal.pole) / pi)
         pole, spin = gimbal.pole + pi * turns, gimbal.opposite_spin if turns % 2 else gimbal.spin
         z = (middle - pole) * np.exp(1j * heading)
         curves = filtered(np.column_stack([z.real, z.imag, np.unwrap(last + spin * heading)]))
         slopes = {i: np.polyfit(heading, q[:, i], 1)[0] for i in followers(model, columns[0])}
-        tilts.append(Tilt(columns, pole, spin, slopes, curves, heading, times))
-    return tuple(tilts), tuple(notes)
+        tilts.append(Tilt(columns, pole, spin, slopes, curves, heading, times, reversal))
+    return tuple(tilts), ()
+
+
+def for_simulation(motion: "SmoothMotion") -> "SmoothMotion":
+    """A simulation cannot leave out the impact of a reversal, so it follows the filtered angles."""
+    tilts = tuple(tilt for tilt in motion.tilts if not tilt.reversal)
+    notes = (tilt.reversal for tilt in motion.tilts if tilt.reversal)
+    return replace(motion, tilts=tilts, notes=(*motion.notes, *notes))
 
 
 @per_model

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from brachia import progress
 from brachia.analysis.motions.motion import Lowpass, constrained_motion, motion_table, smooth_motion
 from brachia.analysis.motions.root import with_root_of
+from brachia.analysis.motions.tilts import for_simulation
 from brachia.analysis.optimal.goals import Goal, HandGoal, joint_goal
 from brachia.analysis.optimal.objective import Task
 from brachia.analysis.optimal.places import Place, Target, as_target
@@ -114,7 +115,7 @@ def following(
     smoothed = smooth_motion(model, motion, lowpass, *span)
     first, last = smoothed.times[[0, -1]].tolist()
     _check_duration(last - first)
-    smoothed, notes = constrained_motion(model, smoothed)
+    smoothed, notes = constrained_motion(model, for_simulation(smoothed))
     steps = _count_steps(last - first, np.zeros(1), dt)
     model, followed = with_trunk_following(model, smoothed)
     dt = (last - first) / steps
