@@ -165,7 +165,7 @@ def _refuse_better_axes(
     def misfit(rival: Axes, factor: float) -> float:
         turned = replace(few, markers=factor * few.markers @ axes.matrix @ rival.matrix.T)
         fit = PlacementFit(solver, turned, axes.vertical)
-        return fit.best(at_default, any_heading=turns_freely)[1]
+        return fit.best(at_default, any_heading=turns_freely, to_beat=error)[1]
 
     error = min([error, *(misfit(axes, factor) for factor in resizings)])
     better: dict[float, Axes] = {}

@@ -5,7 +5,7 @@ four unknowns: the heading, and where the markers' centre goes. Those are a row 
 """
 
 from dataclasses import dataclass, replace
-from math import degrees, remainder, tau
+from math import degrees, inf, remainder, tau
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from brachia.signals.markers import AXES
 
 _HEADINGS = 6
 _MOST_STEPS = 30
+_LEAST_PROGRESS = 0.2  # of the way to the squared error to beat, that a step must promise
 _NUDGES = 1e-3 * np.eye(5, 4, -1)  # m or rad: none, and then one in each unknown
 _SMALLEST_STEP, _LARGEST_STEP = 1e-5, 0.5  # m or rad
 _DAMPING = 1e-5 * np.eye(4)  # keeps still what the markers do not determine
@@ -61,18 +62,20 @@ class PlacementFit:
         """With no placement, and the frames fitted from `starts`."""
         return float(np.linalg.norm(self._residuals(self._solver.fit(self._goals, starts).misses)))
 
-    def best(self, at_default: Floats, *, any_heading: bool = False) -> tuple[Placement, float]:
+    def best(
+        self, at_default: Floats, *, any_heading: bool = False, to_beat: float = inf
+    ) -> tuple[Placement, float]:
         """A rough fit, given where the model's markers are in its default pose.
 
         It starts from several headings, since an arm's mirror image can fit nearly as well, unless
-        `any_heading` is known to serve.
+        `any_heading` is known to serve. One that is not heading for the error `to_beat` is given up.
         """
         guesses = self._guesses(at_default, 1 if any_heading else _HEADINGS)
         frames = np.tile(np.arange(len(self._goals)), len(guesses))
         asked = replace(self._goals[frames], markers=np.concatenate(self._moved(guesses)))
         poses = self._solver.fit(asked, np.tile(self._solver.rig.default, (len(guesses), 1))).q
         poses = poses.reshape(len(guesses), len(self._goals), -1)
-        errors = self._descend(guesses, poses, 1e-2)
+        errors = self._descend(guesses, poses, 1e-2, to_beat)
         # A subject who differs from the model may fit best turned round, with the elbow bent back.
         scores = (
             errors + (errors + OUT_OF_RANGE) * self._solver.beyond_range(poses).mean(axis=1) * 2
@@ -107,7 +110,9 @@ class PlacementFit:
             headings = np.append(0.0, headings)
         return np.column_stack([headings, ours - _about(self._vertical, headings) @ theirs])
 
-    def _descend(self, guesses: Floats, poses: Floats, tolerance: float) -> Floats:
+    def _descend(
+        self, guesses: Floats, poses: Floats, tolerance: float, to_beat: float = inf
+    ) -> Floats:
         """Improve `guesses` and their `poses` in place, and return their errors.
 
         Each stops when a step promises less than `tolerance` of its squared error. A step that
@@ -124,7 +129,8 @@ class PlacementFit:
             costs[kept], poses[kept] = cost[better], fitted[better]
             gradient = slopes @ residuals[..., None]
             step = -np.linalg.solve(slopes @ slopes.mT + _DAMPING, gradient)[..., 0]
-            promising = ~better | (-(step * gradient[..., 0]).sum(axis=1) > tolerance * cost)
+            least = np.maximum(tolerance * cost, _LEAST_PROGRESS * (cost - to_beat**2))
+            promising = ~better | (-(step * gradient[..., 0]).sum(axis=1) > least)
             step /= np.maximum(1.0, np.abs(step).max(axis=1, keepdims=True) / _LARGEST_STEP)
             steps[active] = np.where(better[:, None], step, steps[active] / 2)
             active = active[promising & (np.abs(steps[active]).max(axis=1) > _SMALLEST_STEP)]
