@@ -54,7 +54,8 @@ print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CH
 def run_python(*arguments: object, **environment: str) -> tuple[float, float]:
     """The wall time (s) and peak memory (MB) of a whole Python process; NaN if its job failed."""
     command = [sys.executable, "-c", _WATCHER, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment}  # as when installed
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
     status, seconds, peak = done.stdout.split()
     if status not in ("0", "1") or "Traceback" in done.stderr:
         raise RuntimeError(done.stderr)

@@ -1,5 +1,6 @@
 """Finds where a model's path lengths jump, and why."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,10 +49,27 @@ def path_jumps(
     """
     skeleton = SkeletonBuilder(model).finish()
     start = default_pose(model) if pose is None else as_frames(model, pose, 0.0)[1][0]
-    return [
-        jump
+    suspects = [
+        suspect
         for index in skeleton.free
-        for jump in _jumps_along(model, index, _sweep(model, skeleton, start, index), smallest)
+        for suspect in _suspects(model, index, _sweep(model, skeleton, start, index), smallest)
+    ]
+    if not suspects:
+        return []
+    names, indices, *cells = zip(*suspects, strict=True)
+    below, above = _close_in(model, names, *map(np.array, cells))
+    before, after = path_routes(model, below), path_routes(model, above)
+    return [
+        PathJump(
+            name,
+            model.coordinate_names[index],
+            float(above[i, index]),
+            size,
+            _cause(before[name], after[name], i),
+            tuple(above[i].tolist()),
+        )
+        for i, (name, index) in enumerate(zip(names, indices, strict=True))
+        if abs(size := float(after[name].length[i] - before[name].length[i])) >= smallest
     ]
 
 
@@ -68,7 +86,10 @@ def _sweep(model: Model, skeleton: Skeleton, start: Floats, index: int) -> Float
     return q[~np.isnan(q).any(axis=1)]
 
 
-def _jumps_along(model: Model, index: int, q: Floats, smallest: float) -> list[PathJump]:
+def _suspects(
+    model: Model, index: int, q: Floats, smallest: float
+) -> list[tuple[str, int, Floats, Floats, float]]:
+    """Each path that strays from its trend: the coordinate, the poses on either side, the trend."""
     if len(q) < 2 or not (routes := path_routes(model, q)):
         return []
     names = list(routes)
@@ -77,28 +98,12 @@ def _jumps_along(model: Model, index: int, q: Floats, smallest: float) -> list[P
     trend = np.median(np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1), axis=-1)
     steps = abs(np.diff(q, axis=0)).max(axis=1)
     is_step = steps < _LEAP * np.median(steps)
-    paths, cells = np.nonzero((abs(changes - trend) > smallest / 2) & is_step)
-    if not len(paths):
-        return []
-    suspects = [names[path] for path in paths]
-    below, above = _close_in(model, suspects, q[cells], q[cells + 1], trend[paths, cells])
-    before, after = path_routes(model, below), path_routes(model, above)
-    return [
-        PathJump(
-            name,
-            model.coordinate_names[index],
-            float(above[i, index]),
-            size,
-            _cause(before[name], after[name], i),
-            tuple(above[i].tolist()),
-        )
-        for i, name in enumerate(suspects)
-        if abs(size := float(after[name].length[i] - before[name].length[i])) >= smallest
-    ]
+    strays = np.argwhere((abs(changes - trend) > smallest / 2) & is_step)
+    return [(names[path], index, q[cell], q[cell + 1], trend[path, cell]) for path, cell in strays]
 
 
 def _close_in(
-    model: Model, names: list[str], below: Floats, above: Floats, trend: Floats
+    model: Model, names: Sequence[str], below: Floats, above: Floats, trend: Floats
 ) -> tuple[Floats, Floats]:
     """Bisect, keeping the half in which each path's length strays most from its trend."""
 

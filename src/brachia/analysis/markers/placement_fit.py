@@ -68,7 +68,7 @@ class PlacementFit:
         """A rough fit, given where the model's markers are in its default pose.
 
         It starts from several headings, since an arm's mirror image can fit nearly as well, unless
-        `any_heading` is known to serve. One that is not heading for the error `to_beat` is given up.
+        `any_heading` is known to serve. One that is not nearing the error `to_beat` is given up.
         """
         guesses = self._guesses(at_default, 1 if any_heading else _HEADINGS)
         frames = np.tile(np.arange(len(self._goals)), len(guesses))

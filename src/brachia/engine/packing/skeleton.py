@@ -169,12 +169,12 @@ def new_constraints(skeleton: Skeleton) -> Constraints:
     )
 
 
-def _as_matrix(matrix: Floats) -> Mat3:
+def as_matrix(matrix: Floats) -> Mat3:
     return Mat3(*(Vec3(*column) for column in matrix.T.tolist()))
 
 
 def _as_pose(transform: Floats) -> Pose:
-    return Pose(_as_matrix(transform[:3, :3]), Vec3(*transform[:3, 3].tolist()))
+    return Pose(as_matrix(transform[:3, :3]), Vec3(*transform[:3, 3].tolist()))
 
 
 def _turn_of_z(axis: tuple[float, float, float]) -> tuple[float, float, float]:
@@ -212,7 +212,7 @@ def _pack_link(seat: _Seat) -> Link:
         has_inertia=bool(mass or inertia.any()),
         mass=mass,
         mass_center=Vec3(*center.tolist()),
-        inertia=_as_matrix(inertia - _point_inertia(mass, center)),
+        inertia=as_matrix(inertia - _point_inertia(mass, center)),
     )
 
 

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from brachia.analysis.simulation.pushes import Push, pushable
 from brachia.arrays import Floats, checked_array
 from brachia.engine.integrate.stepper import Stepper
-from brachia.engine.linalg.vectors import ZERO, Mat3, Vec3
-from brachia.engine.packing.skeleton import new_kinematics
+from brachia.engine.linalg.vectors import ZERO, Vec3
+from brachia.engine.packing.skeleton import as_matrix, new_kinematics
 from brachia.engine.packing.system import new_stepper, system_of
 from brachia.engine.queries.hand import hand_position, packed_hand
 from brachia.errors import InputError
@@ -96,8 +96,8 @@ class World:
             is_on=True,
             waits=self.block.force is not None,
             start=Vec3(*hand_position(self.arm, plan.q[0], plan.start)),
-            stiffness=_packed(stiffness),
-            damping=_packed(damping),
+            stiffness=as_matrix(stiffness),
+            damping=as_matrix(damping),
             left=Vec3(*left),
             divergence=float(self.block.divergent),
             positions=np.zeros((len(plan.q), 3)),
@@ -134,8 +134,8 @@ class World:
             kin=new_kinematics(skeleton),
             hand=stations.points[0],
             start=ZERO,
-            stiffness=_packed(_NO_FORCE),
-            damping=_packed(_NO_FORCE),
+            stiffness=as_matrix(_NO_FORCE),
+            damping=as_matrix(_NO_FORCE),
             left=ZERO,
             divergence=0.0,
             positions=no_rows,
@@ -146,10 +146,6 @@ class World:
     def _in_ground(self, given: ArrayLike | None) -> Floats:
         matrix = _NO_FORCE if given is None else np.asarray(given, float)
         return self.plane.T @ matrix @ self.plane if len(matrix) == 2 else matrix
-
-
-def _packed(matrix: Floats) -> Mat3:
-    return Mat3(*(Vec3(*column) for column in matrix.T.tolist()))
 
 
 def _pushes(pushes: Sequence[Push], times: Floats) -> Floats:
