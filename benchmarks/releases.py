@@ -47,10 +47,11 @@ def work(folder: Path, name: str) -> tuple[float, float]:
     model = br.load_model(folder / f"{name}.osim")
     inputs = [br.read_table(folder / f"{name}{seed}.sto") for seed in SEEDS]
     job = br.track if name == "mobl" else br.simulate
-    job(model, inputs[0], end=0.1)  # which compiles and packs
-    start = time.process_time()
-    results = [job(model, each) for each in inputs]
-    seconds = time.process_time() - start
+    seconds = np.inf
+    for _ in range(3 if name == "mobl" else 2):  # the first compiles and packs
+        start = time.process_time()
+        results = [job(model, each) for each in inputs]
+        seconds = min(seconds, time.process_time() - start)
     if name == "mobl":
         errors = [each.errors.values for each in results]
     else:

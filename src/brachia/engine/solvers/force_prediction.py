@@ -13,7 +13,7 @@ LOOKAHEAD = 2
 
 _DIAGONAL = 1.0 - sqrt(0.5)  # of Alexander's (1977) L-stable method of order two
 _ACTIVATION_TOLERANCE = 1e-2
-_FORCE_TOLERANCE = 1e-6  # maximum forces
+_FORCE_TOLERANCE = 1e-4  # maximum forces; the solver's estimate of its error is generous
 
 
 class Horizon(NamedTuple):

@@ -43,6 +43,8 @@ _SMALLEST_JUMP = 5e-4  # m
 _SETTLING_TIME = 0.06  # s
 _GENTLE_RATE = 3.0  # of excitation, per second
 _SLACK, _LEAST_GAIN = 1e-5, 1e-3  # maximum forces
+_SPARE = 0.3  # of the strongest force
+_STRENGTH_MEMORY = 0.045  # s
 _TAKE_UP = 0.02  # of excitation
 
 
@@ -53,6 +55,8 @@ class ForceBounds(Struct):
     forces: ForceRange = ForceRange(0.0, 0.0, 0.0, 0.0)
     settled_time: float = -inf
     """When it will have got over the last jump in its path's length."""
+    strength_time: float = -inf
+    """When its strongest force was last predicted."""
     gain: float = 0.0
     bias: float = 0.0
 
@@ -132,11 +136,12 @@ def _enter_aim(system: System, tracker: Tracker, knot: int) -> None:
 
 
 @kernel
-def _bound_force(hill: Hill, bounds: ForceBounds, time: float) -> None:
+def _bound_force(hill: Hill, bounds: ForceBounds, time: float, force: float) -> None:
     """Find the forces that the muscle can reach, and the excitations that reach them.
 
     A slack tendon, or a jump in the path's length, would take a spike of excitation to make up for
-    by the horizon. The excitation may then change only slowly, and the other muscles help.
+    by the horizon. The excitation may then change only slowly, and the other muscles help. While
+    its last `force` is far below its strongest, that need not be found anew at every knot.
     """
     if abs(length_jump(bounds.horizon)) > _SMALLEST_JUMP:
         bounds.horizon, bounds.settled_time = past_jump(hill, bounds.horizon), time + _SETTLING_TIME
@@ -148,7 +153,11 @@ def _bound_force(hill: Hill, bounds: ForceBounds, time: float) -> None:
     weakest = predict_force(hill, horizon, low)
     if is_settling or weakest < _SLACK * hill.max_force:
         high = gentlest
-    bounds.forces = ForceRange(low, high, weakest, max(predict_force(hill, horizon, high), weakest))
+    strongest = bounds.forces.strongest
+    is_spare = max(force, weakest) < _SPARE * strongest and high == bounds.forces.high
+    if not (is_spare and time < bounds.strength_time + _STRENGTH_MEMORY):
+        strongest, bounds.strength_time = max(predict_force(hill, horizon, high), weakest), time
+    bounds.forces = ForceRange(low, high, weakest, strongest)
 
 
 @kernel
@@ -172,7 +181,7 @@ def _offer_muscles(system: System, tracker: Tracker, knot: int) -> None:
             then.length,
             then.speed,
         )
-        _bound_force(hill, bounds, tracker.times[knot])
+        _bound_force(hill, bounds, tracker.times[knot], tracker.statics.tension[index])
         speed = then.speed
         if len(tracker.statics.following.shares):  # a less active Thelen fibre is slower
             speed /= speed_fraction(hill, state.activation[index])
