@@ -69,6 +69,9 @@ def parts(system: System, state: Vector) -> State:
 class PathLoad(Struct):
     """How a path is moving and pulling."""
 
+    first: int
+    stop: int
+    """Only the free variables from `first` up to `stop` can change its length."""
     length: float = 0.0
     speed: float = 0.0
     tension: float = 0.0

@@ -1,7 +1,7 @@
 """The equations of motion, a stage at a time."""
 
 from brachia.engine.jit import Vector, inline_kernel, kernel, shared_kernel
-from brachia.engine.linalg.dense import add_scaled, add_square, copy, fill, inner
+from brachia.engine.linalg.dense import add_scaled, add_square, add_square_within, copy, fill, inner
 from brachia.engine.multibody.bushings import add_bushing_forces, measure_bushings
 from brachia.engine.multibody.constraints import evaluate_constraints
 from brachia.engine.multibody.dynamics import (
@@ -43,11 +43,13 @@ def realize_bodies(system: System, work: Workspace) -> None:
 @inline_kernel
 def move_paths(system: System, work: Workspace) -> None:
     """Each path's length, carried along its gradient from the realized pose, and its speed."""
-    free = system.nv
-    for index in range(len(work.loads)):
-        load, gradient = work.loads[index], work.geometry.gradient[index]
-        load.length = work.geometry.length[index] + inner(work.drift, gradient)
-        load.speed = inner(gradient[: free + 1], work.kin.rate)
+    for index, load in enumerate(work.loads):
+        gradient = work.geometry.gradient[index]
+        length, speed = work.geometry.length[index], gradient[system.nv]  # the last is time's
+        for i in range(load.first, load.stop):
+            length += gradient[i] * work.drift[i]
+            speed += gradient[i] * work.kin.rate[i]
+        load.length, load.speed = length, speed
 
 
 @inline_kernel
@@ -112,7 +114,8 @@ def sum_forces(system: System, work: Workspace) -> Vector:
             system.cords[index], work.controls, load.length, load.speed
         )
     for index, load in enumerate(work.loads):
-        add_scaled(force[:free], -load.tension, work.geometry.gradient[index])
+        gradient = work.geometry.gradient[index][load.first :]
+        add_scaled(force[load.first : load.stop], -load.tension, gradient)
     if len(work.deflections.amount):
         rates = kin.rate[: free + 1]
         add_bushing_forces(system.bushings, work.deflections, work.drift, rates, force[:free])
@@ -127,7 +130,8 @@ def form_newton_matrix(system: System, work: Workspace, step: float) -> None:
         copy(work.dyn.mass[i], matrix[i][: i + 1])
     for index in range(len(work.loads)):
         load, gradient = work.loads[index], work.geometry.gradient[index]
-        add_square(matrix, step * (load.damping + step * load.stiffness), gradient)
+        resistance = step * (load.damping + step * load.stiffness)
+        add_square_within(matrix, resistance, gradient, load.first, load.stop)
     for index, gradient in enumerate(work.deflections.gradient):
         damping, stiffness = work.deflections.damping[index], work.deflections.stiffness[index]
         add_square(matrix, step * (damping + step * stiffness), gradient)

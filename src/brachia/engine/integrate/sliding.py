@@ -37,9 +37,9 @@ from brachia.engine.system import State, System, Workspace
     CATCH_SIZE,
 ) = range(10)
 
-_FEWEST_BOUNCES = 12  # a brief rattle is cheaply followed, and may grow again
-_LOW_BOUNCE = 50.0  # times the accuracy
-_AVERAGING = 0.8  # s, times the root of the accuracy
+_FEWEST_BOUNCES = 8  # a brief rattle is cheaply followed, and may grow again
+_LOW_BOUNCE = 100.0  # times the accuracy
+_AVERAGING = 1.5  # s, times the root of the accuracy
 _ARMATURE = 1e12  # kg·m²; an inertia that holds a variable still
 
 

@@ -155,8 +155,9 @@ def _correct(system: System, stepper: Stepper, step: float, change: Vector, rate
         kin.value[i] += step * step * change[i]
         work.drift[i] += step * step * change[i]
     for index in range(len(system.muscles)):
-        stretch = step * step * inner(change, work.geometry.gradient[index])
-        rates.fiber[index] += work.loads[index].fiber_slope * stretch
+        load, gradient = work.loads[index], work.geometry.gradient[index]
+        stretch = step * step * inner(change[load.first : load.stop], gradient[load.first :])
+        rates.fiber[index] += load.fiber_slope * stretch
 
     motion = Motion(kin.value, kin.rate, kin.acceleration)
     if stepper.charted:

@@ -38,10 +38,16 @@ def add_scaled(target: Vector, factor: float, source: Vector) -> None:
 @kernel
 def add_square(matrix: Matrix, weight: float, vector: Vector) -> None:
     """Add ``weight · vector · vectorᵀ`` to the lower triangle, if the weight is positive."""
+    add_square_within(matrix, weight, vector, 0, len(matrix))
+
+
+@inline_kernel
+def add_square_within(matrix: Matrix, weight: float, vector: Vector, first: int, stop: int) -> None:
+    """`add_square`, for a vector that is zero outside ``first:stop``."""
     if weight > 0.0:
-        for i in range(len(matrix)):
+        for i in range(first, stop):
             if vector[i]:
-                add_scaled(matrix[i][: i + 1], weight * vector[i], vector)
+                add_scaled(matrix[i][first : i + 1], weight * vector[i], vector[first:])
 
 
 @kernel

@@ -92,13 +92,23 @@ def new_workspace(system: System, accuracy: float = DEFAULT_ACCURACY) -> Workspa
         ),
         constraints=new_constraints(skeleton),
         geometry=new_path_geometry(skeleton, system.paths),
-        loads=[PathLoad()] * (len(system.muscles) + len(system.cords)),
+        loads=_new_loads(system),
         deflections=new_deflections(system.bushings, len(kin.value)),
         controls=np.zeros_like(system.min_control),
         force_tolerance=10 * accuracy,  # the solver's estimate of its error is generous
         force=np.zeros_like(kin.value),
         drift=np.zeros(len(skeleton.free)),
     )
+
+
+def _new_loads(system: System) -> list[PathLoad]:
+    sources: list[list[int]] = [[] for _ in system.paths.fixed_length]
+    for segment in system.paths.segments:
+        for path in segment.paths.tolist():
+            sources[path] += [each for each in segment.sources.tolist() if each < system.nv]
+    for polynomial in system.paths.polynomials:
+        sources[polynomial.path] += range(system.nv)
+    return [PathLoad(first=min(s, default=0), stop=max(s, default=-1) + 1) for s in sources]
 
 
 def new_charts(system: System) -> list[Chart]:
