@@ -13,6 +13,7 @@ from brachia.engine.multibody.gimbals import STATE_CLEARANCE, Chart, Motion, to_
 from brachia.engine.multibody.kinematics import forward_kinematics
 from brachia.engine.paths.layout import NOWHERE, Segment
 from brachia.engine.paths.lengths import solve_segment
+from brachia.engine.paths.tables import is_tabulated
 from brachia.engine.system import System, Workspace
 
 _LENGTH_WEIGHT = 10.0  # 1/rad; through the tendon, a jump in length changes the torque more
@@ -93,18 +94,28 @@ def _roughness(a: Sample, b: Sample) -> float:
 
 
 @kernel
+def _is_smooth(segment: Segment, defect: float, now: Motion, horizon: float) -> bool:
+    """Whether its forecast or its table already shows that it has no event by the `horizon`."""
+    if not len(segment.table):
+        return defect < 1.0
+    i = segment.sources[0]
+    travel = horizon * (now.rate[i] + horizon * now.acceleration[i] / 2.0)
+    return is_tabulated(segment, now.value[i], now.value[i] + travel)
+
+
+@kernel
 def find_event(
     system: System, work: Workspace, outlook: Outlook, event: Event, defects: Vector
 ) -> None:
     """Choose the segment that changes least smoothly by ``event.latest``, if any stands out.
 
-    Those whose `defects` are under 1 are known to be smooth.
+    `defects` are those of the paths' forecast.
     """
-    worst = _SMALLEST_JUMP
-    for delay in (0.0, event.latest - outlook.time):
+    worst, horizon = _SMALLEST_JUMP, event.latest - outlook.time
+    for delay in (0.0, horizon):
         _look_ahead(system, work, outlook, delay)
         for index, segment in enumerate(system.paths.segments):
-            if defects[index] < 1.0:
+            if _is_smooth(segment, defects[index], outlook.motion, horizon):
                 continue
             sample = _sample(system, work, segment, delay)
             if not delay:

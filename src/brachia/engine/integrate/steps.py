@@ -117,7 +117,7 @@ def _try_step(system: System, stepper: Stepper, knots: ControlKnots, end: float)
         knot = activate_muscles(system, knots, knot, time, until, stepper.tolerance, activations)
         time, earlier = until, activations
 
-    stepper.contraction = max(stepper.contraction, 1e-4) ** 0.95  # so that it is measured anew
+    stepper.contraction = min(1.4 * max(stepper.contraction, 1e-4), 1.0)  # to be measured anew
     for stage in range(1, STAGES):
         time = end - step * (1.0 - tableau.nodes[stage])
         set_controls(system, knots, time, stepper.work.controls)

@@ -14,7 +14,7 @@ import numpy as np
 from brachia.engine.jit import Indices, Matrix, Struct, Vector
 
 STAGES = 4
-_ROUGHNESS = 0.0018  # times h⁴ and the rates' third divided difference, it too counts as error
+_ROUGHNESS = 0.0014  # times h⁴ and the rates' third divided difference, it too counts as error
 
 
 class Tableau(Struct):

@@ -15,10 +15,27 @@ CELL_WIDTH = 2 * pi / CELLS
 
 
 @inline_kernel
+def _place(value: float) -> float:
+    return (value + pi) * (1 / CELL_WIDTH)
+
+
+@inline_kernel
+def is_tabulated(segment: Segment, start: float, end: float) -> bool:
+    """Whether its table holds all values of its variable between these, so that it is smooth."""
+    low, high = _place(min(start, end)), _place(max(start, end))
+    if not (low >= 0.0 and high < CELLS):
+        return False
+    total = 0.0
+    for cell in segment.table[int(low) : int(high) + 1]:
+        total += cell[0]
+    return not isnan(total)
+
+
+@inline_kernel
 def look_up(kin: Kinematics, segment: Segment, geometry: PathGeometry) -> bool:
     """Add the segment to its paths, if its table holds this pose."""
     variable = segment.sources[0]
-    place = (kin.value[variable] + pi) * (1 / CELL_WIDTH)
+    place = _place(kin.value[variable])
     if not 0.0 <= place < CELLS:
         return False
     c, t = segment.table[int(place)], place - int(place)
