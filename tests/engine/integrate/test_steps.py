@@ -55,11 +55,14 @@ def test_a_jump_is_crossed_in_a_few_steps(snagged):
 def test_a_caught_joint_slides_as_it_bounces_and_is_let_go(snagged):
     times, start = np.linspace(0, 0.6, 61), br.initial_state(snagged, [0.3, JUMP], None, [0.09])
     states, steps = counted(snagged, start, times, 0.09)
-    bouncing, bouncing_steps = counted(snagged, start, times, 0.09, holds=False)
+    tight, _ = counted(snagged, start, times, 0.09, accuracy=1e-7)
+    bouncing, bouncing_steps = counted(snagged, start, times, 0.09, accuracy=1e-6, holds=False)
     assert np.abs(states[20:38, 3]).max() < 1e-6 < 0.03 < JUMP - states[-1, 2]
-    assert np.abs(states - bouncing)[:, snagged.layout.q].max() < 2e-4
-    assert np.abs(states - bouncing)[:, snagged.layout.fibers].max() < 5e-5
-    assert steps < 400 < bouncing_steps / 10
+    assert np.abs(tight - bouncing)[:, snagged.layout.q].max() < 2e-4
+    assert np.abs(tight - bouncing)[:, snagged.layout.fibers].max() < 5e-5
+    # The moment of release is sensitive. Bouncing at the default accuracy is as far off.
+    assert np.abs(states - tight)[:, snagged.layout.q].max() < 1.5e-3
+    assert steps < 400 < bouncing_steps / 100
 
 
 def test_a_caught_joint_goes_the_same_way_step_by_step(snagged):

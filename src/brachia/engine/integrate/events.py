@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from math import inf
 from typing import NamedTuple
 
-from brachia.engine.jit import Struct, Vector, kernel
+from brachia.engine.jit import Matrix, Struct, Vector, kernel
 from brachia.engine.multibody.gimbals import STATE_CLEARANCE, Chart, Motion, to_angles
 from brachia.engine.multibody.kinematics import forward_kinematics
 from brachia.engine.paths.layout import NOWHERE, Segment
@@ -43,7 +43,7 @@ class Sample(NamedTuple):
 class Event(Struct):
     """The one that is being approached."""
 
-    present: Sequence[Sample]  # [segment]
+    present: Matrix  # [segment, (length, speed, slope)]
     segment: int = NOWHERE
     latest: float = 0.0
     """The time by which it is expected."""
@@ -117,11 +117,11 @@ def find_event(
         for index, segment in enumerate(system.paths.segments):
             if _is_smooth(segment, defects[index], outlook.motion, horizon):
                 continue
-            sample = _sample(system, work, segment, delay)
+            sample, now = _sample(system, work, segment, delay), event.present[index]
             if not delay:
-                event.present[index] = sample
+                now[0], now[1], now[2] = sample.length, sample.speed, sample.slope
                 continue
-            roughness = _roughness(event.present[index], sample)
+            roughness = _roughness(Sample(0.0, now[0], now[1], now[2]), sample)
             for variable in segment.sources:
                 roughness -= _CURVATURE * delay * abs(work.kin.rate[variable])
             if roughness > worst:

@@ -39,7 +39,7 @@ from brachia.engine.system import State, System, Workspace
 
 _FEWEST_BOUNCES = 8  # a brief rattle is cheaply followed, and may grow again
 _LOW_BOUNCE = 100.0  # times the accuracy
-_AVERAGING = 1.5  # s, times the root of the accuracy
+_BRIEF, _HELD_STEP = 1.5, 0.8  # s, times the root of the accuracy; of a bounce, and of a step
 _ARMATURE = 1e12  # kg·m²; an inertia that holds a variable still
 
 
@@ -52,17 +52,12 @@ class _Blend(NamedTuple):
 
 
 @kernel
-def averaging_time(accuracy: float) -> float:
-    """Bounces briefer than this are averaged, and a held joint's steps are no longer."""
-    return _AVERAGING * sqrt(accuracy)
-
-
-@kernel
-def is_any_held(catches: Matrix) -> bool:
-    held = 0.0
+def longest_step(catches: Matrix, accuracy: float) -> float:
+    """The steps' error control does not see a held muscle."""
     for catch in catches:
-        held += catch[_HELD]
-    return held > 0.0
+        if catch[_HELD]:
+            return _HELD_STEP * sqrt(accuracy)
+    return inf
 
 
 @kernel
@@ -125,7 +120,7 @@ def _bounces_slightly(catch: Vector, time: float, speed: float, accuracy: float)
     """Count a crossing. Returns whether the bounces have been slight for long enough."""
     flight = time - catch[_TIME]
     is_low = abs(speed) * flight / 4.0 < _LOW_BOUNCE * accuracy
-    is_slight = speed * catch[_SPEED] < 0.0 and is_low and flight < averaging_time(accuracy)
+    is_slight = speed * catch[_SPEED] < 0.0 and is_low and flight < _BRIEF * sqrt(accuracy)
     catch[_BOUNCES], catch[_TIME], catch[_SPEED] = (catch[_BOUNCES] + 1.0) * is_slight, time, speed
     return bool(catch[_BOUNCES] >= _FEWEST_BOUNCES)
 

@@ -6,7 +6,7 @@ from brachia.engine.integrate.controls import ControlKnots, activate_muscles, se
 from brachia.engine.integrate.equations import spring_resistance
 from brachia.engine.integrate.events import Outlook, find_event, time_to_event
 from brachia.engine.integrate.jumps import bridge_jumps
-from brachia.engine.integrate.sliding import averaging_time, catch_joint, is_any_held, slide
+from brachia.engine.integrate.sliding import catch_joint, longest_step, slide
 from brachia.engine.integrate.stepper import (
     DIVERGED,
     MOST_SHORT_STEPS,
@@ -178,8 +178,7 @@ def _slide(system: System, stepper: Stepper, step: float) -> bool:
     stepper.stale = slide(system, work, catches, state, rates, step)
     if event.crossed != NOWHERE:
         stepper.stale |= catch_joint(system, work, catches, event, state, stepper.tolerance)
-    if is_any_held(catches):
-        stepper.step = min(stepper.step, averaging_time(stepper.tolerance))
+    stepper.step = min(stepper.step, longest_step(catches, stepper.tolerance))
     return not stepper.stale or _refresh(system, stepper)
 
 

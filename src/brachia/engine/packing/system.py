@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from brachia.engine.integrate.controls import ControlKnots
-from brachia.engine.integrate.events import Event, Sample
+from brachia.engine.integrate.events import Event
 from brachia.engine.integrate.sliding import CATCH_SIZE
 from brachia.engine.integrate.stepper import Stepper
 from brachia.engine.integrate.tableau import L_STABLE_TABLEAU, STAGES, TABLEAU
@@ -128,7 +128,7 @@ def new_stepper(
     return Stepper(
         work=new_workspace(system, accuracy),
         forecast=new_forecast(system.skeleton, system.paths, accuracy),
-        event=Event(present=[Sample()] * len(system.paths.segments)),
+        event=Event(present=np.zeros((len(system.paths.segments), 3))),
         tableau=TABLEAU,
         l_stable_tableau=L_STABLE_TABLEAU,
         tolerance=accuracy,
