@@ -2,10 +2,10 @@
 
 from math import ceil, inf, sqrt
 
+from brachia.engine.integrate.bridging import bridge_jumps
 from brachia.engine.integrate.controls import ControlKnots, activate_muscles, set_controls
 from brachia.engine.integrate.equations import spring_resistance
 from brachia.engine.integrate.events import Outlook, find_event, time_to_event
-from brachia.engine.integrate.jumps import bridge_jumps
 from brachia.engine.integrate.sliding import catch_joint, longest_step, slide
 from brachia.engine.integrate.stepper import (
     DIVERGED,

@@ -3,7 +3,7 @@
 from math import sqrt
 from typing import NamedTuple
 
-from brachia.engine.integrate.jumps import bridged_length
+from brachia.engine.integrate.bridging import bridged_length
 from brachia.engine.jit import kernel, shared_kernel
 from brachia.engine.linalg.hermite import hermite
 from brachia.engine.muscles import Hill, Ramp, activation_after, contract, rigid_force
