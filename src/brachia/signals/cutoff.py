@@ -1,194 +1,228 @@
 """The low-pass cut-off that a motion needs: 6 Hz, unless it has real content above that.
 
-Two kinds of content count as real. A fast movement accelerates the limb hard, and has a top: as
-the cut-off rises past it, the acceleration stops changing, while that of noise, a spike or a step
-grows ever faster. A tremor is a narrow peak in the spectrum. The wobble of skin is neither.
+Both kinds of content are read from short-time spectra of the bodies' accelerations. The spectrum of
+a fast movement falls off, while that of a step rises with the frequency, and those of noise and
+spikes rise faster still. A tremor is a narrow peak. The wobble of skin is neither.
+
+Accelerations are in m/s², as their RMS over a window.
 """
 
-from collections.abc import Iterator
-from itertools import pairwise
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from brachia.arrays import Floats
-from brachia.signals.prediction import ABOVE_TREMOR
+from brachia.signals.prediction import LONGEST_GLITCH
 from brachia.signals.smoothing import evenly_spaced, unbroken_parts
-from brachia.signals.spectrum import butterworth_gain, odd_spectrum, quick_length
+from brachia.signals.spectrum import acceleration_power, butterworth_gain
+from brachia.signals.tremor import TREMOR_WINDOW, tremor_cutoff
 
 USUAL_CUTOFF = 6.0  # Hz
-_CUTOFFS = np.array([USUAL_CUTOFF, 7.5, 9.5, 12, 15, 19, 24, 30, 38, 48, 60, 75])
+CONTEXT = 1.5
+"""Seconds to either side of a time, beyond which nothing bears on its cut-off or filtered value."""
+
+_CUTOFFS = np.array([USUAL_CUTOFF, 7.5, 9.5, 12, 15, 19, 24, 30, 38, 48, 60])
 _HIGHEST = 0.45  # of the sampling rate
-_NEGLIGIBLE = 0.08  # of the largest acceleration: what the usual cut-off may remove
+_WINDOW = 0.5  # s
+_BAND = 1.6  # times a cut-off: the top of the band above it
+_NOISE_TOP = 18.0  # Hz; vendors' software often smooths what lies above
+_NEGLIGIBLE = 0.05  # of the largest acceleration
+_GENTLE = (
+    1500.0  # m²/s⁵; a fast movement has more ∫ jerk² dt, as has a tremor that 6 Hz would blunt
+)
 
-# Accelerations are in m/s², as their RMS over a window.
-_MOVEMENT_WINDOW = 1 / USUAL_CUTOFF  # s
-_LEAST_LOSS = 3.0  # what the usual cut-off takes from a fast movement
-_LEAST_KEPT = 0.35  # the share of it that the usual cut-off leaves; of a glitch, it leaves less
-_HARD = 8.0  # what it leaves of a movement so hard that no knock or wobble could be taken for it
-_TOP, _CLEAR_TOP = 0.3, 0.2  # of what a cut-off brings back: the most that the next one adds
-_CLEAR_TOP_BY = 15.0  # Hz; a softer movement needs a clear top, no higher than this
-_SETTLED = 0.04  # of the acceleration: what the cut-off above the chosen one may add
+_PROBE = 2  # the cut-off that is tried on a movement, by its index
+_LEAST_KEPT, _LEAST_REGAINED = 3.0, 1.0  # by the usual cut-off, and by the probe
+_KEPT_TO_NOISE, _REGAINED_TO_NOISE = 6.0, 3.0
+_FALLEN = 0.6  # of a step's: the most that a movement has above the probe, for what it has below
 
-_TREMOR_WINDOW = 2.0  # s
-_TREMOR_BAND = (4.0, 20.0)  # Hz
-_LEAST_TREMOR = 0.6
-_SLOW, _LEAST_ENERGY = 3.5, 0.12  # Hz, and m²/s³ above that; the least, briefest tremor has more
-_SKIN = 0.25e-3  # m RMS; markers on skin ring this much, at about 13 Hz
-_MAIN_LOBE = 4  # bins to either side of a pure tone, with a Hann window padded to twice its length
-_FLANK = 4.0  # Hz to either side of a tremor's frequency
-_PROMINENCE = 25.0  # the power at the peak, over the geometric mean of its flanks'
+_JOLT = 4.0  # what the band above the cut-off may always hold
+_MOST_LOST = 0.4  # of the largest acceleration: what it may hold otherwise
+_JOLT_TO_NOISE = 9.0  # or times its median; the jolts of real slow trials reach 7
+_ALIASED = 0.35  # of the sampling rate; the band above stands for what the frames cannot show
 
-_MOST_LOST = 0.6  # of the largest acceleration: what the octave above the cut-off may hold
-_JOLT = 20.0  # what it may hold in any case, since the jolts of real slow trials reach 17
-_SUDDEN = 10.0  # or only this, where as much is kept: such a jolt really moves the body
-_ABOVE_NOISE = 5.0  # times what it usually holds
+_ONSET_JERK = 0.8  # times the RMS; fitted to the torques' errors on minimum-jerk reaches
+_UNSEEN = 2.5  # standard deviations of the noise
+_STILL = 0.3  # of the largest acceleration
+_GRAVITY = 9.81
 
 
 class Bandwidth(NamedTuple):
     cutoff: float | None
     """In Hz, or None if the rate is too low to filter."""
     lost: float | None = None
-    """The time of a change so abrupt that the filter takes out most of its acceleration."""
+    """The time of a change so abrupt that the filter takes out much of its acceleration."""
+    hidden: float = 0.0
+    """The share of the peak load that noise could hide at an end of the record within the span."""
 
 
-def bandwidth(
-    time: Floats, points: Floats, span: tuple[float, float], *, is_slow: bool = False
-) -> Bandwidth:
-    """Of the motion within `span`. `points[row, body, component]` are in metres.
+def is_gentle(time: Floats, values: Floats) -> bool:
+    """Whether `values[row, column]`, in metres, plainly need no more than the usual cut-off.
 
-    `is_slow` says that the usual cut-off is known to be enough.
+    That is quick to see in a record that has no noise.
     """
-    parts = [
-        _Part(times, values.reshape(-1, *points.shape[1:]), span)
-        for times, values in unbroken_parts(time, points.reshape(len(time), -1))
-        if len(times) > 2
-    ]
-    rate = min((part.rate for part in parts), default=np.inf)
+    steps = time[1:] - time[:-1]
+    if len(steps) < 3 or steps.max() >= min(0.5 / USUAL_CUTOFF, 1.01 * steps.min()):
+        return False
+    return bool(np.square(np.diff(values, 3, axis=0)).sum() < _GENTLE * steps[0] ** 5)
+
+
+def bandwidth(time: Floats, points: Floats, span: tuple[float, float]) -> Bandwidth:
+    """Of the motion within `span`. `points[row, body, component]` are in metres."""
+    parts = [part for part in unbroken_parts(time, points) if len(part[0]) > 2]
+    rate = min(((len(times) - 1) / (times[-1] - times[0]) for times, _ in parts), default=np.inf)
     if not rate > 2 * USUAL_CUTOFF:
         return Bandwidth(None)
-    parts = [part for part in parts if part.is_judged]
-    cutoffs = _CUTOFFS[: np.count_nonzero(_HIGHEST * rate >= _CUTOFFS) + 1]
-    may_rise = len(cutoffs) > 2 and not is_slow
-    needed = max((part.cutoff(cutoffs) for part in parts if may_rise), default=0.0)
-    cutoff = max(min(needed, float(np.floor(_HIGHEST * rate))), USUAL_CUTOFF)
-    return Bandwidth(cutoff, next((when for part in parts for when in part.lost(cutoff)), None))
+    highest = max(float(np.floor(_HIGHEST * rate)), USUAL_CUTOFF)
+    spectra = [
+        _Spectra(times, values, span, highest)
+        for times, values in parts
+        if times[0] <= span[1] and times[-1] >= span[0] and values.size
+    ]
+    cutoff = min(max([USUAL_CUTOFF, *(each.needed_cutoff() for each in spectra)]), highest)
+    losses = (each.abrupt_time(cutoff) for each in spectra)
+    lost = next((when for when in losses if when is not None), None)
+    return Bandwidth(cutoff, lost, max((each.hidden_share() for each in spectra), default=0.0))
 
 
-class _Part:
-    """Of a record, between its holes. Each body is judged by itself.
+class _Bands(NamedTuple):
+    """Accelerations for each cut-off: [..., body, cut-off]."""
 
-    Its arrays are [body, component, row], so that the transforms run along memory.
-    """
+    kept: Floats
+    regained: Floats
+    """What it keeps and the usual cut-off does not."""
+    above: Floats
+    """What the band above it holds."""
+    jerk: Floats
+    """Of what it keeps, in m/s³."""
 
-    def __init__(self, time: Floats, points: Floats, span: tuple[float, float]) -> None:
-        self.rate = (len(time) - 1) / (time[-1] - time[0])
+
+class _Gains(NamedTuple):
+    cutoffs: Floats
+    squares: Floats
+    """Of the gains of `_Bands`: [frequency, band and cut-off]."""
+    step_ratio: float
+    """What the probe regains of a step, over what the band above it holds of one."""
+    of_noise: Floats
+    """What the band above each cut-off holds of white noise of 1 m."""
+
+    def applied_to(self, power: Floats) -> _Bands:
+        sizes = np.sqrt(power @ self.squares).reshape(*power.shape[:-1], -1, len(self.cutoffs))
+        return _Bands(*(sizes[..., band, :] for band in range(len(_Bands._fields))))
+
+
+class _Spectra:
+    """Of a record between its holes. Each body is judged by itself."""
+
+    def __init__(self, time: Floats, points: Floats, span: tuple[float, float], highest: float):
         flat = evenly_spaced(time, points.reshape(len(time), -1))
+        self._points = flat.reshape(-1, *points.shape[1:])
         self._step = step = float(time[-1] - time[0]) / (len(flat) - 1)
-        self._time = time[0] + step * np.arange(len(flat))
-        self._inside = slice(*self._time.searchsorted([span[0] - step / 2, span[1] + step / 2]))
-        self._window = min(max(round(_MOVEMENT_WINDOW / step), 1), len(flat))
-        spectrum = odd_spectrum(quick_length(flat)).T.reshape(*points.shape[1:], -1)
-        count = spectrum.shape[2]
-        spectrum *= -((np.arange(count) * (np.pi / step / (count - 1))) ** 2)
-        # A body with next to nothing but slow motion needs no closer look (Parseval's theorem).
-        above = spectrum.imag[..., int(2 * count * step * _SLOW) + 1 :]
-        is_lively = np.square(above).sum(axis=(1, 2)) * step / (2 * count) > _LEAST_ENERGY
-        self.is_judged = bool(is_lively.any() and len(self._time[self._inside]))
-        self._points = flat.T.reshape(*points.shape[1:], -1)[is_lively]
-        self._spectrum = spectrum[is_lively].astype(np.complex64, order="C")
-        self._accelerations: dict[float, Floats] = {}
+        rows = (round((each - time[0]) / step) for each in span)
+        self._rows = first, last = [min(max(row, 0), len(flat) - 1) for row in rows]
+        length = round(_WINDOW / step)
+        hop = max(length // 4, 1)
+        centres = np.arange(0, len(flat) + hop // 2, hop)
+        inside = slice(*centres.searchsorted([first - hop // 2, last + hop // 2 + 1]))
+        self._times = time[0] + step * np.minimum(np.maximum(centres[inside], first), last)
 
-    def cutoff(self, cutoffs: Floats) -> float:
-        kept = self._rms(self._at(USUAL_CUTOFF))
-        largest = kept[:, self._inside].max(axis=1)
-        tremor = self._tremor(np.maximum(_NEGLIGIBLE * largest, _LEAST_TREMOR))
-        needed = [round(2 * ABOVE_TREMOR * tremor) / 2]
-        for body in np.flatnonzero(largest >= _LEAST_KEPT * _LEAST_LOSS).tolist():
-            # Noise may keep the change from ever settling. Then the cut-off is where it is least.
-            if changes := self._changes(body, kept[body], cutoffs):
-                needed.append(min(changes, key=lambda each: max(changes[each], _SETTLED)))
-        return max(needed)
+        # The last instants are left out, since the filter takes a glitch out of them.
+        trim = min(max(int(LONGEST_GLITCH / USUAL_CUTOFF / step), 1), len(flat) // 4)
+        inner = self._points[trim : len(flat) - trim]
+        padded = _reflected(inner, trim + length // 2, trim + length // 2 + hop)
+        self._gains = gains = _band_gains(length, round(step, 9), highest)
+        power = acceleration_power(padded, step, length, hop, len(gains.squares))[: len(centres)]
+        self._bands = gains.applied_to(power[inside])
+        self._noise = gains.applied_to(_noise_power(power))
+        self._largest = self._bands.kept.max(axis=0)
 
-    def lost(self, cutoff: float) -> Iterator[float]:
+    def needed_cutoff(self) -> float:
+        length = min(round(TREMOR_WINDOW / self._step), len(self._points))
+        latest = len(self._points) - length
+        first, last = (min(max(row - length // 2, 0), latest) for row in self._rows)
+        points, least = self._points[first : last + length], _NEGLIGIBLE * self._largest[:, 0]
+        if for_tremor := tremor_cutoff(points, self._step, least):
+            least = np.maximum(least, 2 * np.median(self._bands.regained[..., _PROBE], axis=0))
+        return max(for_tremor, self._for_movement(least))
+
+    def _for_movement(self, least: Floats) -> float:
+        """The lowest cut-off that keeps the fast movements, or that with the least error, or 0.
+
+        The probe must regain at least `least[body]` of a movement.
+        """
+        bands, noise = self._bands, self._noise
+        regained, usual = bands.regained[..., _PROBE], noise.regained[:, _PROBE]
+        above = np.sqrt((bands.above**2 - 2 * noise.above**2).clip(min=0))
+        of_step = self._gains.step_ratio * above[..., _PROBE]
+        least = np.maximum(least, _REGAINED_TO_NOISE * usual)
+        is_fast = regained > least.clip(_LEAST_REGAINED) + of_step / _FALLEN
+        is_fast &= bands.kept[..., 0] > (_KEPT_TO_NOISE * usual).clip(_LEAST_KEPT)
+        if not is_fast.any():
+            return 0.0
+        errors = np.hypot(above, noise.regained).clip(_NEGLIGIBLE * bands.kept)
+        return float(self._gains.cutoffs[1 + np.square(errors[is_fast, 1:]).sum(axis=0).argmin()])
+
+    def abrupt_time(self, cutoff: float) -> float | None:
         """The worst time, if what lies above the cut-off is too much, and is no mere noise."""
-        everywhere = self._rms(self._at(2 * cutoff) - self._at(cutoff))
-        if (above := everywhere[:, self._inside]).max() > _SUDDEN:
-            kept = self._rms(self._at(cutoff))[:, self._inside]
-            largest, least = kept.max(axis=1), np.where(kept > _SUDDEN, _SUDDEN, _JOLT)
-            limits = np.maximum(_MOST_LOST * largest, _ABOVE_NOISE * np.median(everywhere, axis=1))
-            shares = (above / np.maximum(limits[:, None], least)).max(axis=0)
-            if shares.max() > 1:
-                worst = shares.argmax() + np.arange(-self._window, self._window)
-                worst = worst[shares.take(worst, mode="clip") > 0.9 * shares.max()]
-                yield float(self._time[self._inside].take(round(worst.mean()), mode="clip"))
+        nearest = int(np.abs(self._gains.cutoffs - cutoff).argmin())
+        band = min(
+            nearest, max(int(self._gains.cutoffs.searchsorted(_ALIASED / self._step)) - 1, 0)
+        )
+        if (above := self._bands.above[..., band]).max() <= _JOLT:
+            return None
+        noise, largest = self._noise.above[:, band], self._largest[:, nearest]
+        limits = np.maximum(_MOST_LOST * largest, _JOLT_TO_NOISE * noise).clip(_JOLT)
+        shares = (above / limits).max(axis=1)
+        if shares.max() <= 1:
+            return None
+        near = np.abs(self._times - self._times[shares.argmax()]) < _WINDOW / 2
+        return float(np.average(self._times[near], weights=shares[near] ** 2))
 
-    def _at(self, cutoff: float) -> Floats:
-        """The filtered acceleration."""
-        if cutoff not in self._accelerations:
-            gain = butterworth_gain(self._spectrum.shape[2], cutoff * self._step)
-            whole = np.fft.irfft(self._spectrum * gain[:, 0].astype(np.float32))
-            self._accelerations[cutoff] = whole[..., : len(self._time)].copy()
-        return self._accelerations[cutoff]
+    def hidden_share(self) -> float:
+        """Where the record seems to end at rest, its briskest movement may have begun τ earlier.
 
-    def _rms(self, vectors: Floats) -> Floats:
-        """Over the components, and the window about each row, which moves inwards at the ends."""
-        window, sums = self._window, np.zeros((*vectors.shape[:-2], len(self._time) + 1))
-        np.square(vectors).sum(axis=-2).cumsum(axis=-1, dtype=float, out=sums[..., 1:])
-        sizes = np.sqrt((sums[..., window:] - sums[..., :-window]) / window)
-        return sizes.take(np.arange(len(self._time)) - window // 2, axis=-1, mode="clip")
+        With a jerk J it then accelerates at J·τ, but has gone only J·τ³/6. Those displacements'
+        squares add up to J²·τ⁷/252 over the step, which noise hides up to (`_UNSEEN`·σ)².
+        """
+        ends = np.compress(np.equal(self._rows, (0, len(self._points) - 1)), (0, -1))
+        is_still = (self._bands.kept[ends, :, 0] < _STILL * self._largest[:, 0]).any(axis=0)
+        jerk = _ONSET_JERK * self._bands.jerk[..., 0].max(axis=0) * is_still
+        noise = (self._noise.above / self._gains.of_noise).min(axis=1)
+        hidden = jerk ** (6 / 7) * (252 * (_UNSEEN * noise) ** 2 * self._step) ** (1 / 7)
+        return float((hidden / (_GRAVITY + self._largest[:, 0])).max())
 
-    def _changes(self, body: int, kept: Floats, cutoffs: Floats) -> dict[float, float]:
-        """For each cut-off, the share that the next adds to the fast movements' acceleration."""
-        inside, usual = self._inside, self._at(USUAL_CUTOFF)[body]
-        is_fast, sizes = np.zeros(len(kept), bool), dict[float, tuple[Floats, Floats]]()
-        for cutoff, following in pairwise(cutoffs[1:].tolist()):
-            if not sizes and cutoff > _CLEAR_TOP_BY and kept[inside].max() <= _HARD:
-                break
-            current = self._at(cutoff)[body]
-            whole, lost = self._rms(np.array([current, current - usual]))
-            top = np.where(kept > _HARD, _TOP, _CLEAR_TOP if cutoff <= _CLEAR_TOP_BY else 0)
-            matters = lost > max(_LEAST_LOSS, _NEGLIGIBLE * whole[inside].max())
-            matters &= (kept > _LEAST_KEPT * whole) & (top > 0)
-            if not (sizes or matters[inside].any()):
-                continue
-            added = self._rms(self._at(following)[body] - current)
-            has_top = np.maximum(added, np.median(added)) < top * lost  # noise may dip by chance
-            is_fast[inside] |= (matters & has_top)[inside]
-            if is_fast.any():
-                sizes[cutoff] = added, whole
-        near = self._rms(1.0 * is_fast[None]) > 0
-        return {
-            cutoff: float(np.linalg.norm(added[near]) / np.linalg.norm(whole[near]))
-            for cutoff, (added, whole) in sizes.items()
-        }
 
-    def _tremor(self, least: Floats) -> float:
-        """The highest frequency at which a body's acceleration has a narrow peak, or 0."""
-        acceleration = (np.diff(self._points, 2) / self._step**2).astype(np.float32, order="C")
-        rows = acceleration.shape[2]
-        length = min(round(_TREMOR_WINDOW / self._step), rows)
-        if length * self._step < _TREMOR_WINDOW / 3:
-            return 0.0
-        edges = np.array([self._inside.start, self._inside.stop - 1])
-        first, last = (edges - length // 2).clip(0, rows - length)
-        windows = sliding_window_view(acceleration, length, 2)[:, :, first : last + 1 : length // 3]
-        taper = np.hanning(length).astype(np.float32)
-        spectra = np.fft.rfft((windows - windows.mean(axis=3, keepdims=True)) * taper, 2 * length)
-        # A sine's mean square, [window, body, frequency].
-        power = 2 * np.square(np.abs(spectra) / taper.sum()).sum(axis=1, dtype=float).swapaxes(0, 1)
-        step = 1 / (2 * length * self._step)  # Hz
-        near, far = _MAIN_LOBE, max(round(_FLANK / step), _MAIN_LOBE + 1)
-        low, high = (round(edge / step) for edge in _TREMOR_BAND)
-        peaks = np.arange(max(low, far), min(high + 1, power.shape[2] - near))
-        floor = np.maximum(least[:, None], _SKIN * (2 * np.pi * step * peaks) ** 2)
-        if not (found := power[..., peaks] > floor**2).any():
-            return 0.0
-        sums = np.pad(power, ((0, 0), (0, 0), (0, far)), "reflect").cumsum(axis=2)
-        above, below = sums[..., peaks + far] - sums[..., peaks + near], sums[..., peaks - near]
-        flank = np.sqrt(above * (below - sums[..., peaks - far])) / (far - near)
-        flank = np.maximum(flank, np.median(flank, axis=0))  # in a long record, some dip by chance
-        found &= power[..., peaks] >= np.maximum(power[..., peaks - 1], power[..., peaks + 1])
-        found &= power[..., peaks] > _PROMINENCE * flank
-        return float(step * peaks[found.any(axis=(0, 1))].max(initial=0))
+def _noise_power(power: Floats) -> Floats:
+    """The median over the windows, [body, frequency], less any movement that fills most of them.
+
+    Below `_NOISE_TOP`, noise is no stronger than a step that is as strong at a higher frequency.
+    """
+    noise = np.sort(power, axis=0)[len(power) // 2]
+    low = noise[:, round(_NOISE_TOP * _WINDOW) : 0 : -1]
+    squares = np.arange(low.shape[1], 0, -1) ** 2
+    low[:] = np.minimum.accumulate(low / squares, axis=1) * squares
+    return np.asarray(noise)
+
+
+@lru_cache(maxsize=8)
+def _band_gains(length: int, step: float, highest: float) -> _Gains:
+    cutoffs = np.minimum(_CUTOFFS[: max(int(_CUTOFFS.searchsorted(highest)), _PROBE) + 1], highest)
+    frequencies = np.arange(length // 2 + 1) / length
+    frequencies = frequencies[frequencies < 2.5 * _CUTOFFS[-1] * step]
+    kept, wider = (
+        np.array([butterworth_gain(frequencies, each * step) for each in share * cutoffs])
+        for share in (1, _BAND)
+    )
+    angular = 2 * np.pi * frequencies / step
+    squares = np.square([kept, kept - kept[0], wider - kept, kept * angular])
+    _, regained, above, _ = squares[:, _PROBE] @ angular**2
+    noise = np.sqrt(squares[2] @ angular**4 * 2 / length)
+    return _Gains(cutoffs, np.concatenate(squares).T, float(np.sqrt(regained / above)), noise)
+
+
+def _reflected(values: Floats, before: int, after: int) -> Floats:
+    """With rows of its odd reflection added, and the last of those repeated if it is short."""
+    earlier = 2 * values[0] - values.take(np.arange(before, 0, -1), axis=0, mode="clip")
+    later = 2 * values[-1] - values.take(len(values) - 2 - np.arange(after), axis=0, mode="clip")
+    return np.concatenate([earlier, values, later])

@@ -4,7 +4,8 @@ A reflection would force the acceleration at the end to zero, however the limb w
 last samples are taken as a Gaussian process plus white noise (Rasmussen and Williams 2006, ch. 2,
 4 and 5). Several covariances predict the samples to come, each weighted by its likelihood, so a
 limb at rest stays at rest, a swing goes on swinging, and a reach that has just begun speeds up.
-The very last samples may also be offset by a glitch, which must not be taken for such an onset.
+A glitch must not be taken for such an onset. So the very last samples may be offset, and an
+acceleration beyond those of the rest of the record is unlikely.
 
 Time is counted in periods of the filter's cut-off, from the end into the record.
 """
@@ -15,38 +16,51 @@ from typing import NamedTuple
 import numpy as np
 
 from brachia.arrays import Floats
-from brachia.signals.spectrum import butterworth_gain, odd_spectrum, quick_length
+from brachia.signals.tracks import matern
+from brachia.signals.tremor import ABOVE_TREMOR
 
-ABOVE_TREMOR = 1.5
-"""Times its frequency: the cut-off for a tremor, which keeps 92% of it."""
+LONGEST_GLITCH = 0.2
+"""Periods at an end of the record, whose offset can be taken out."""
 
 _FITTED = 3.0  # periods of the record that the prediction rests on
 _PREDICTED = 2.5  # periods; over them the filter's memory fades to exp(-2.5π)
-_FEWEST_SAMPLES = 6
+_FEWEST_SAMPLES, _LEAST_FITTED = 6, 16  # for any prediction; and rows, at a low rate
 _SAMPLES_A_PERIOD = 12  # denser ones are averaged in blocks
 _SIGNAL_TO_NOISE = 10.0 ** np.arange(-1, 11)[:, None]  # the ratios of variances that are tried
-_MOST_WOBBLE = 100.0  # times the white noise
-_LONGEST_GLITCH = 0.25  # periods
+_WOBBLE_BAND = np.linspace(1.7, 3, 6)  # cycles a period
+_WOBBLE_MARGIN = 2.0  # of variance, since wobble is stronger in the band that the filter keeps
+_FINEST = 1e-6  # of a signal's range: its least noise
+_LAG = 1 / 3  # periods; a second difference over this is about the filtered acceleration
+_USUAL_END = 0.5  # of the record's largest acceleration: the prior deviation of that at an end
 _GLITCH_TO_NOISE, _GLITCH_ODDS = 400.0, 0.02  # of variances; and against there being none
 
 
 class _Prior(NamedTuple):
-    """Each covariance in its eigenvectors, or modes."""
+    """Each covariance in its eigenvectors, or modes.
+
+    A hypothesis is a covariance, a glitch and a ratio of signal to noise, whose variance is 1.
+    """
 
     modes: Floats
-    """[covariance, mode, sample]"""
+    """[covariance and mode, sample]"""
     precisions: Floats
-    """Of signal and noise together, in units of the noise: [covariance, ratio, mode]."""
+    """Of signal and noise together: [covariance, ratio, mode]."""
     steps: Floats
     """The shape of each glitch, of which the first is none: [sample, glitch]."""
     glitches: Floats
-    """The same in the modes, times the precisions: [glitch, covariance, ratio, mode]."""
+    """The same in the modes, times the precisions: [covariance, glitch and ratio, mode]."""
     glitch_variances: Floats
-    """Of a glitch's size, given the samples: [glitch, covariance, ratio, 1]."""
+    """Of a glitch's size, given the samples: [covariance, glitch, ratio, 1]."""
     costs: Floats
     """What does not depend on the samples in twice the negative log likelihood; shaped alike."""
+    glitch_bends: Floats
+    """The acceleration at the end that a glitch would pass for; shaped alike."""
+    to_bend: Floats
+    """From the modes to the acceleration at the end: [covariance, ratio, mode]."""
     to_predicted: Floats
-    """Covariances with the rows to come: [covariance, row, mode]."""
+    """Covariances with the rows to come: [row, covariance and mode]."""
+    to_wobble: Floats
+    """Filters whose squared outputs add up to the variance of white noise: [filter, sample]."""
 
 
 def continued(values: Floats, period: float) -> tuple[Floats, int]:
@@ -55,54 +69,58 @@ def continued(values: Floats, period: float) -> tuple[Floats, int]:
     `period` is that of the cut-off, in rows. A glitch at an end is taken out.
     """
     block = max(int(period / _SAMPLES_A_PERIOD), 1)
-    count = min(len(values), round(_FITTED * period) + 1) // block
+    count = min(len(values), max(round(_FITTED * period) + 1, _LEAST_FITTED)) // block
     if count < _FEWEST_SAMPLES:
         return values, 0
     prior = _prior(count, block, round(period, 1))
-    ends = np.hstack([values[: count * block], values[::-1][: count * block]])
+    ends = np.hstack([values[: count * block], values[: -count * block - 1 : -1]])
     ends = ends.reshape(count, block, -1).mean(axis=1)
     level = ends.mean(axis=0)
-    amplitudes = prior.modes @ (ends - level)
-    weights, offsets = _posterior(
-        prior, amplitudes, np.tile(_noise(values, period), 2) ** 2 / block
-    )
+    ends -= level
+    lag = min(max(round(_LAG * period), 1), len(values) // 3)
+    largest = np.abs(values[2 * lag :] - 2 * values[lag:-lag] + values[: -2 * lag]).max(axis=0)
+    largest = np.tile(largest * (period / lag) ** 2, 2)
 
-    offsets *= weights
-    signal = prior.precisions.mT @ (_SIGNAL_TO_NOISE * weights.sum(axis=0)) * amplitudes
-    signal -= np.hstack(list(prior.glitches)).mT @ np.hstack(list(_SIGNAL_TO_NOISE * offsets))
-    before, after = np.hsplit(level + (prior.to_predicted @ signal).sum(axis=0), 2)
-    first, last = np.hsplit((prior.steps @ offsets.sum(axis=(1, 2))).repeat(block, axis=0), 2)
-    extended = np.vstack([before, values, after[::-1]])
+    # Skin wobbles smoothly, and would pass for signal if the samples told their own noise.
+    wobble = np.sqrt(_WOBBLE_MARGIN) * np.linalg.norm(prior.to_wobble @ ends, axis=0)
+    unit = np.maximum(wobble, _FINEST * np.ptp(ends, axis=0))
+    moves = np.flatnonzero((unit > 0) & (largest > 0))
+    if not len(moves):
+        return values, 0
+    found, unit = np.zeros((len(prior.to_predicted) + count, len(level))), unit[moves]
+    found[:, moves] = unit * _posterior(prior, ends[:, moves] / unit, largest[moves] / unit)
+
+    before, after = np.hsplit(level + found[:-count], 2)
+    first, last = np.hsplit(found[-count:].repeat(block, axis=0), 2)
+    extended = np.concatenate([before, values, after[::-1]])
     extended[len(before) :][: len(first)] -= first
     extended[::-1][len(after) :][: len(last)] -= last
     return extended, len(before)
 
 
-def _noise(values: Floats, period: float) -> Floats:
-    """The deviation of white noise as strong as each column is in the octave above the cut-off.
+def _posterior(prior: _Prior, samples: Floats, largest: Floats) -> Floats:
+    """The means of the rows to come, and then of the glitch in each sample.
 
-    Skin wobbles smoothly, and would pass for signal if the samples at an end told their own noise.
-    In a record that is far smoother still from row to row, that octave holds the motion itself.
+    The columns are in units of their least noise, and `largest` are their largest accelerations.
     """
-    spectrum = odd_spectrum(quick_length(values))
-    gain = butterworth_gain(len(spectrum), 2 / period)
-    gain -= butterworth_gain(len(spectrum), min(1 / period, 0.35))
-    band = np.abs(np.fft.irfft(spectrum * gain, axis=0)[: len(values)])
-    roughness = np.abs(np.diff(values, 5, axis=0)) / 15.9  # that is 1 for white noise
-    wobble, white = (np.sort(each, axis=0)[len(each) // 2] for each in (band, roughness))
-    wobble = np.minimum(wobble / np.sqrt(np.mean(gain**2)), _MOST_WOBBLE * white)
-    return np.asarray(1.48 * wobble + 1e-12)
-
-
-def _posterior(prior: _Prior, amplitudes: Floats, least_noise: Floats) -> tuple[Floats, Floats]:
-    """Each hypothesis's probability, and its glitch's size: [glitch, covariance, ratio, column]."""
-    count, evidence = amplitudes.shape[1], prior.glitches @ amplitudes
+    count, single = len(samples), np.float32  # once in the modes, single precision suffices
+    amplitudes = (prior.modes @ samples).astype(single).reshape(-1, *samples.shape)
+    evidence = (prior.glitches @ amplitudes).reshape(*prior.costs.shape[:3], -1)
     offsets = evidence * prior.glitch_variances
-    misfits = prior.precisions @ amplitudes**2 - offsets * evidence
-    noise = np.maximum(misfits / count, least_noise)
-    costs = prior.costs + misfits / noise + count * np.log(noise)
-    likelihoods = np.exp(np.maximum(costs.min(axis=(0, 1, 2)) - costs, -100) / 2)
-    return likelihoods / likelihoods.sum(axis=(0, 1, 2)), offsets
+    misfits = (prior.precisions @ amplitudes**2)[:, None] - offsets * evidence
+    noise = np.maximum(misfits / count, 1)
+    bends = (prior.to_bend @ amplitudes)[:, None] - offsets * prior.glitch_bends
+    bends /= (_USUAL_END * largest).astype(single)
+    costs = prior.costs + misfits / noise + count * np.log(noise) + bends**2
+    weights = np.exp(np.maximum(costs.min(axis=(0, 1, 2)) - costs, -60) / 2)
+    weights /= weights.sum(axis=(0, 1, 2))
+
+    offsets *= weights
+    ratios = _SIGNAL_TO_NOISE.astype(single)
+    signal = prior.precisions.mT @ (ratios * weights.sum(axis=1)) * amplitudes
+    signal -= prior.glitches.mT @ (ratios * offsets).reshape(len(signal), -1, len(largest))
+    predicted = prior.to_predicted @ signal.reshape(-1, len(largest))
+    return np.concatenate([predicted, prior.steps @ offsets.sum(axis=(0, 2))])
 
 
 @lru_cache(maxsize=16)
@@ -112,21 +130,33 @@ def _prior(count: int, block: int, period: float) -> _Prior:
     variances, modes = np.linalg.eigh(_covariances(known, known))
     precisions = 1 / (1 + _SIGNAL_TO_NOISE * variances.clip(min=0)[:, None])
 
-    lengths = np.arange(max(int(_LONGEST_GLITCH * period / block), 1) + 1)
+    lengths = np.arange(max(int(LONGEST_GLITCH * period / block), 1) + 1)
     steps = (np.arange(count)[:, None] < lengths).astype(float)
-    shapes = (modes.mT @ steps).transpose(2, 0, 1)[:, :, None]
-    glitch_variances = 1 / (precisions @ shapes.mT**2 + 1 / _GLITCH_TO_NOISE)
-    costs = -np.log(precisions).sum(axis=2, keepdims=True) - np.log(glitch_variances)
-    costs[1:] -= 2 * np.log(_GLITCH_ODDS)
+    shapes = (steps.T @ modes)[:, :, None]
+    glitches = precisions[:, None] * shapes
+    glitch_variances = 1 / (glitches @ shapes.mT + 1 / _GLITCH_TO_NOISE)
+    costs = -np.log(precisions).sum(axis=2)[:, None, :, None] - np.log(glitch_variances)
+    costs[:, 1:] -= 2 * np.log(_GLITCH_ODDS)
 
+    bend = np.array([[1, -2, 1]]) @ _covariances(np.array([-_LAG, 0, _LAG]), known) / _LAG**2
+    to_bend = _SIGNAL_TO_NOISE * precisions * (bend @ modes)
+    band = _WOBBLE_BAND[0.5 * period / block > _WOBBLE_BAND]
+    waves = np.exp(2j * np.pi * np.outer(band, known)) * np.hanning(count)
+    waves = np.diff(np.pad(np.concatenate([waves.real, waves.imag]), ((0, 0), (1, 1))), 2)
+    in_modes = {
+        "precisions": precisions,
+        "glitches": glitches.reshape(len(modes), -1, count),
+        "glitch_variances": glitch_variances,
+        "costs": costs,
+        "glitch_bends": to_bend[:, None] @ shapes.mT,
+        "to_bend": to_bend,
+        "to_predicted": np.hstack(list(_covariances(unknown, known) @ modes)),
+    }
     return _Prior(
-        modes=np.ascontiguousarray(modes.mT),
-        precisions=precisions,
+        modes=np.concatenate(modes.mT),
         steps=steps,
-        glitches=np.ascontiguousarray(precisions * shapes),
-        glitch_variances=glitch_variances,
-        costs=costs,
-        to_predicted=_covariances(unknown, known) @ modes,
+        to_wobble=waves / np.linalg.norm(waves),
+        **{name: each.astype(np.float32) for name, each in in_modes.items()},
     )
 
 
@@ -134,8 +164,8 @@ def _covariances(first: Floats, second: Floats) -> Floats:
     """[covariance, first, second]. The 1 that each has added stands for the signal's level."""
     apart, within = np.abs(first[:, None] - second), first[:, None] + second
     swings = [np.exp(-0.5 * (apart / scale) ** 2) for scale in (0.7, 1, 1.4, 2, 2.8, 4)]
-    rough = [_matern(apart / scale) for scale in (1.5, 4, 12)]  # their jerk can jump
-    onsets = [_matern(apart / scale) * np.exp(-4 * within / scale) for scale in (2, 4)]
+    rough = [matern(apart / scale) for scale in (1.5, 4, 12)]  # their jerk can jump
+    onsets = [matern(apart / scale) * np.exp(-4 * within / scale) for scale in (2, 4)]
     tremor = np.cos(2 * np.pi * apart / ABOVE_TREMOR) * np.exp(-0.5 * (apart / 8) ** 2)
     tremors = [swings[-2] + share * tremor for share in (1e-3, 1)]
     before_rest = [
@@ -150,9 +180,3 @@ def _minimum_jerk(first: Floats, second: Floats) -> Floats:
     left, right = (times.clip(min=0)[:, None] / (2.4, 4, 7) for times in (first, second))
     left, right = (share**3 * (1 - 1.5 * share + 0.6 * share**2) for share in (left, right))
     return np.asarray(left @ right.T)
-
-
-def _matern(distance: Floats) -> Floats:
-    """Of order 5/2."""
-    scaled = np.sqrt(5) * distance
-    return np.asarray((1 + scaled + scaled**2 / 3) * np.exp(-scaled))

@@ -2,7 +2,7 @@
 
 The filter and the splines are OpenSim's: a third-order Butterworth run both ways over an odd
 reflection of the record, then natural quintic splines. SciPy's signal and interpolation packages
-take longer to import than a whole analysis takes to run, so this uses an FFT and a banded solve.
+take longer to import than a whole analysis takes to run, so this uses an FFT or a banded solve.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachia.arrays import Bools, Floats, Ints
+from brachia.arrays import Floats, Ints
 from brachia.errors import InputError, listed
 from brachia.signals.prediction import continued
 from brachia.signals.spectrum import filtered, quick_length
@@ -19,8 +19,10 @@ from brachia.signals.timeline import STEP
 
 _MARGIN = 24  # reflected samples kept at each end; a spline's end effect fades by 0.43 a sample
 _EVEN = 1e-4  # of the interval: time stamps this close to an even grid are taken to lie on it
+_AT_KNOT = 1e-8  # s; as files round their times
 _SLIGHT, _SLIGHT_SHARE = 1.0, 0.1  # of an acceleration: per s², and as a share of the largest
-_TO_END = np.array([[2, -1, 0], [0, 3, -2]])  # two lines through the three rows next to an end
+# The second difference at an end, by two lines through the three next to it.
+_TO_END = np.array([[2, -5, 4, -1, 0], [0, 3, -8, 7, -2]])
 _MOST_OVERSAMPLING = 4
 _BUNCHED = 3  # the ratio of one step to the next, past which a spline magnifies noise
 _COINCIDENT = 1e-3  # of the mean interval: samples this close together give no derivative
@@ -68,6 +70,11 @@ class Curves:
         times = np.asarray(times, dtype=float).ravel()
         if self.spans:
             self._refuse_holes(times)
+        first = int(self.knots.searchsorted(times[0] - _AT_KNOT)) if len(times) else 0
+        knots = self.knots[first : first + len(times)]
+        if 0 < len(knots) == len(times) and np.abs(knots - times).max() < _AT_KNOT:
+            rows = self.derivatives[first : first + len(times)]
+            return [rows[:, order].reshape(shape).copy() for order in orders]
         interval = self.knots[1:-1].searchsorted(times, side="right")
         start = self.knots[interval]
         length = (self.knots[interval + 1] - start)[:, None]
@@ -112,9 +119,9 @@ def smooth(
 def _smooth_part(time: Floats, values: Floats, lowpass: float | None, predict_ends: bool) -> Curves:
     if len(time) < 3:
         return _straight_line(time, values)
-    if lowpass is not None:
-        time, values = _low_passed(time, values, lowpass, predict_ends)
-    return _natural_spline(time, values)
+    if lowpass is None:
+        return _natural_spline(time, values)
+    return _low_passed(time, values, lowpass, predict_ends)
 
 
 def unbroken_parts(time: Floats, values: Floats) -> Iterator[tuple[Floats, Floats]]:
@@ -158,10 +165,8 @@ def _straight_line(time: Floats, values: Floats) -> Curves:
     return Curves(np.array([time[0], time[0] + duration]), derivatives)
 
 
-def _low_passed(
-    time: Floats, values: Floats, cutoff: float, predict_ends: bool
-) -> tuple[Floats, Floats]:
-    """Evenly spaced, filtered samples, reaching a little past both ends of the record."""
+def _low_passed(time: Floats, values: Floats, cutoff: float, predict_ends: bool) -> Curves:
+    """On evenly spaced knots, which reach a little past both ends of the record."""
     nyquist = 0.5 * (len(time) - 1) / (time[-1] - time[0])
     if cutoff >= nyquist:
         raise InputError(
@@ -170,36 +175,22 @@ def _low_passed(
         )
     values = evenly_spaced(time, values)
     interval = (time[-1] - time[0]) / (len(values) - 1)
-    steps, added = np.arange(-_MARGIN, len(values) + _MARGIN), 0
-    if predict_ends:
-        values, added = _extended(values, cutoff, interval)
-    return time[0] + steps * interval, filtered(values, cutoff * interval, steps + added)
+    knots, added = time[0] + np.arange(-_MARGIN, len(values) + _MARGIN) * interval, 0
+    if predict_ends and not _ends_at_rest(values, interval):
+        values, added = continued(values, 1 / (cutoff * interval))
+        values = quick_length(values)
+    per_row = filtered(values, cutoff * interval, added - _MARGIN, added - _MARGIN + len(knots))
+    return Curves(knots, per_row / [[1], [interval], [interval**2]])
 
 
-def _extended(values: Floats, cutoff: float, interval: float) -> tuple[Floats, int]:
-    """With rows added at both ends, and their number: predicted where the signal accelerates.
-
-    Elsewhere the reflection, which forces the acceleration to zero, is right and less noisy.
-    """
-    raw = np.diff(values, 2, axis=0) / interval**2
-    if len(raw) < 3 or _is_slight(_TO_END @ np.array([raw[:3], raw[:-4:-1]]), raw).all():
-        return values, 0  # a record without noise needs no regression to show that
-    extended, added = continued(values, 1 / (cutoff * interval))
-    if not added:
-        return values, 0
-    rows = np.arange(added - 1, added + len(values) + 1)
-    low = filtered(quick_length(extended), cutoff * interval, rows)
-    accelerations = np.diff(low, 2, axis=0) / interval**2
-    at_start, at_end = _is_slight(accelerations[[0, -1]], accelerations)
-    # About the filtered end, since a reflection about the last sample would double its noise.
-    before, after = extended[2 * added : added : -1], extended[-added - 2 : -2 * added - 2 : -1]
-    before, after = 2 * low[1] - before, 2 * low[-2] - after
-    extended[:added, at_start], extended[-added:, at_end] = before[:, at_start], after[:, at_end]
-    return quick_length(extended), added
-
-
-def _is_slight(accelerations: Floats, among: Floats) -> Bools:
-    return np.asarray(np.abs(accelerations) <= min(_SLIGHT_SHARE * np.abs(among).max(), _SLIGHT))
+def _ends_at_rest(values: Floats, interval: float) -> bool:
+    """Whether even the raw samples show that a reflection is right, as they can without noise."""
+    if len(values) < 5:
+        return True
+    ends = np.abs(_TO_END @ np.array([values[:5], values[:-6:-1]])).max()
+    if ends > _SLIGHT * interval**2:
+        return False
+    return bool(ends <= _SLIGHT_SHARE * np.abs(values[2:] - 2 * values[1:-1] + values[:-2]).max())
 
 
 def evenly_spaced(time: Floats, values: Floats) -> Floats:

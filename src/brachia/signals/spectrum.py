@@ -1,20 +1,55 @@
-"""OpenSim's low-pass filter, a third-order Butterworth run both ways, as a product of spectra.
+"""OpenSim's low-pass filter as a product of spectra, and the spectra of accelerations.
 
-Records are evenly spaced, with their rows first, and cut-offs are in cycles a row.
+Records are evenly spaced, with their rows first.
 """
+
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from brachia.arrays import Floats, Ints
+from brachia.arrays import Floats
 
 _ORDER = 3
+# The quintic B-spline and two derivatives: what five coefficients give at the middle one's knot.
+_B_SPLINE = np.array([[1, 26, 66, 26, 1], [-5, -50, 0, 50, 5], [20, 40, -120, 40, 20]]) / 120
 
 
-def filtered(values: Floats, cutoff: float, rows: Ints) -> Floats:
-    """These `rows` of the record, which may lie in its odd reflection. A line is left alone."""
-    spectrum = odd_spectrum(values) * butterworth_gain(len(values), cutoff)
-    return _chord(values, rows) + np.fft.irfft(spectrum, axis=0).take(rows, axis=0, mode="wrap")
+def butterworth_gain(frequencies: Floats, cutoff: float) -> Floats:
+    """Of a third-order filter that is run both ways. Both are in cycles a row."""
+    if not 0 < cutoff < 0.5:
+        return np.full(len(frequencies), float(cutoff > 0))
+    warped = np.tan(np.pi * frequencies) / np.tan(np.pi * cutoff)
+    return np.asarray(1 / (1 + warped ** (2 * _ORDER)))
+
+
+def filtered(values: Floats, cutoff: float, first: int, stop: int) -> Floats:
+    """The quintic spline through the filtered record: its value and two derivatives, per row.
+
+    They are [row, 3, column], from row `first` to `stop`. Those may lie in the record's odd
+    reflection, which is periodic about the line through its ends. The cut-off is in cycles a row.
+    """
+    slope, rows = (values[-1] - values[0]) / (len(values) - 1), np.arange(first - 2, stop + 2)
+    rest = values.T - (values[0][:, None] + slope[:, None] * np.arange(len(values)))
+    spectrum = np.fft.rfft(np.concatenate([rest, -rest[:, -2:0:-1]], axis=1))
+    periodic = np.fft.irfft(spectrum * _spline_gain(len(values), cutoff))
+    coefficients = periodic.T[rows % periodic.shape[1]] + (values[0] + rows[:, None] * slope)
+    return np.asarray(_B_SPLINE @ _windows(coefficients, 5, 1))
+
+
+@lru_cache(maxsize=8)
+def _spline_gain(count: int, cutoff: float) -> Floats:
+    """From samples to the B-splines' coefficients, by way of the filter."""
+    frequencies = np.linspace(0, 0.5, count)
+    b_spline = np.cos(2 * np.pi * np.outer(frequencies, np.arange(-2, 3))) @ _B_SPLINE[0]
+    return np.asarray(butterworth_gain(frequencies, cutoff) / b_spline)
+
+
+def _windows(values: NDArray[np.floating], length: int, hop: int) -> Floats:
+    """A view, [window, row, column]. NumPy's own takes several times as long to make."""
+    values = np.ascontiguousarray(values)
+    shape = (len(values) - length) // hop + 1, length, values.shape[1]
+    return np.ndarray(shape, values.dtype, values, 0, (hop * values.strides[0], *values.strides))
 
 
 def quick_length(values: Floats) -> Floats:
@@ -23,19 +58,25 @@ def quick_length(values: Floats) -> Floats:
     return np.concatenate([values, 2 * values[-1] - values[-2 : -2 - spare : -1]])
 
 
-def odd_spectrum(values: Floats) -> NDArray[np.complex128]:
-    """Of a record less the line through its ends, which an odd reflection makes periodic."""
-    rest = values - _chord(values, np.arange(len(values)))
-    return np.fft.rfft(np.concatenate([rest, -rest[-2:0:-1]]), axis=0)
+def acceleration_power(points: Floats, step: float, length: int, hop: int, count: int) -> Floats:
+    """The mean square of each body's acceleration, [window, body, frequency].
+
+    `points[row, body, component]` are `step` seconds apart. The windows are Hann's, have `length`
+    rows and start `hop` apart. The `count` frequencies are multiples of 1/`length` cycles a row.
+    """
+    windows = _windows(points.reshape(len(points), -1).astype(np.float32), length, hop)
+    parts = _acceleration_basis(length, count) @ windows
+    squares = np.square(parts, out=parts).reshape(-1, points.shape[2])
+    sums = squares @ np.full(points.shape[2], step**-4, parts.dtype)
+    return np.asarray(sums.reshape(len(parts), 2, count, -1).sum(axis=1)).mT
 
 
-def _chord(values: Floats, rows: Ints) -> Floats:
-    return np.asarray(values[0] + rows[:, None] * ((values[-1] - values[0]) / (len(values) - 1)))
-
-
-def butterworth_gain(count: int, cutoff: float) -> Floats:
-    """Squared, as a column of `count` frequencies up to Nyquist's."""
-    if not 0 < cutoff < 0.5:
-        return np.full((count, 1), float(cutoff > 0))
-    warped = np.tan(np.arange(count) * (np.pi / 2 / (count - 1))) / np.tan(np.pi * cutoff)
-    return np.asarray(1 / (1 + warped[:, None] ** (2 * _ORDER)))
+@lru_cache(maxsize=8)
+def _acceleration_basis(length: int, count: int) -> Floats:
+    """The cosines and then the sines. Differencing them spares differencing the record."""
+    frequencies, rows = np.arange(count)[:, None] / length, np.arange(-1, length + 1)
+    taper = np.pad(np.hanning(length), 1)
+    weights = np.where(frequencies % 0.5, 2, 1) / (length * taper @ taper)
+    waves = np.exp(2j * np.pi * frequencies * rows) * taper * np.sqrt(weights)
+    waves = np.diff(waves, 2) / np.sinc(frequencies) ** 2
+    return np.concatenate([waves.real, waves.imag]).astype(np.float32)

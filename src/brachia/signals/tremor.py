@@ -1,55 +1,60 @@
-"""Fills a gap in the track of a marker that trembles, which no cubic can follow.
-
-A tremor repeats itself, so the track around the gap shows how the frames that are missing depend
-on those beside them. That is linear prediction, with its weights found by least squares.
-"""
+"""Finds a tremor, as a narrow peak in the spectrum of a body's acceleration."""
 
 import numpy as np
 
-from brachia.arrays import Floats
+from brachia.arrays import Floats, Ints
+from brachia.signals.spectrum import acceleration_power
 
-_LAG = 0.035  # s; a fourth difference over this is largest for a tremor
-_LEAST, _ABOVE_NOISE = 0.004, 1.5  # m of that; and times what it is from frame to frame
-_MOST_NOISE = 0.02  # m of it, at a rate so low that the two are the same
-_SUPPORT, _SUPPORT_SPAN = 12, 0.12  # frames on each side that predict the gap; s
-_TRAINING = 1.0  # s on each side
-_FEWEST_EXAMPLES = 2  # frames for each weight
-_LARGEST_MISS = 0.0015  # m RMS, beyond the noise
+TREMOR_WINDOW = 2.0  # s
+ABOVE_TREMOR = 1.5
+"""Times its frequency: the cut-off for a clear tremor, which keeps 92% of it."""
 
-
-def trembles(time: Floats, track: Floats) -> bool:
-    """Whether it shakes by more than its noise, for most of the recording."""
-    lag = max(round(_LAG * (len(time) - 1) / np.ptp(time)), 1)
-    if (shake := _fourth_difference(track, lag)) <= _LEAST:
-        return False
-    return shake > (_ABOVE_NOISE * _fourth_difference(track, 1) if lag > 1 else _MOST_NOISE)
+_BAND = (4.0, 20.0)  # Hz
+_LEAST = 0.6  # m/s² RMS
+_SKIN = 0.25e-3  # m RMS; markers on skin ring this much, at about 13 Hz
+_AT_PEAK = 2 / 3  # the share of a sine's power that a Hann window leaves at its own frequency
+_MAIN_LOBE, _FLANK = 2, 8  # frequencies to either side of a peak
+_UNLIKELY = 8.0  # minus the logarithm of the chance that noise has such a peak anywhere
+_CUTOFFS = ABOVE_TREMOR * np.array([1, 0.9, 0.8, 0.7])  # times its frequency
 
 
-def predicted(time: Floats, track: Floats, first: int, stop: int) -> Floats | None:
-    """The frames from `first` to `stop`, or None if such frames nearby are not predicted well."""
-    step = np.ptp(time) / (len(time) - 1)
-    span, reach = max(round(_SUPPORT_SPAN / step), 4), round(_TRAINING / step)
-    outward = np.unique(np.linspace(1, span, _SUPPORT).round().astype(int))
-    known = np.concatenate([first - outward, stop - 1 + outward])
-    known = known[(known >= 0) & (known < len(time))]
-    known = known[~np.isnan(track[known, 0])]
-    frames = np.append(known, np.arange(first, stop))
-    shifts = np.arange(-min(reach, frames.min()), min(reach, len(time) - frames.max()))
-    examples = track[shifts[:, None] + frames] - track[shifts + frames[0]][:, None]
-    examples = examples[~np.isnan(examples).any(axis=(1, 2))]
-    if len(known) < 4 or len(examples) < _FEWEST_EXAMPLES * len(known):
-        return None
-    given, wanted = np.hsplit(examples.mT.reshape(-1, len(frames)), [len(known)])
-    weights = np.linalg.lstsq(given, wanted, rcond=1e-7)[0]
-    miss = np.sqrt(3 * np.mean((given @ weights - wanted) ** 2))
-    if miss > _LARGEST_MISS + _fourth_difference(track[frames.min() + shifts], 1) / 4:
-        return None
-    return np.asarray(track[known[0]] + weights.T @ (track[known] - track[known[0]]))
+def tremor_cutoff(points: Floats, step: float, negligible: Floats) -> float:
+    """In Hz: the one with the least error for the highest tremor, or 0 if there is none.
+
+    `points[row, body, component]` are in metres, `step` seconds apart. An acceleration below
+    `negligible[body]` does not count.
+    """
+    length = min(round(TREMOR_WINDOW / step), len(points))
+    if length * step < TREMOR_WINDOW / 3:
+        return 0.0
+    resolution = 1 / (length * step)  # Hz
+    low, high = (round(edge / resolution) for edge in _BAND)
+    far = min(_FLANK, low)
+    count = min(high + far, length // 2) + 1
+    peaks = np.arange(low, min(high + 1, count - _MAIN_LOBE))
+    power = acceleration_power(points, step, length, length // 3, count)
+    own, ringing = power[..., peaks], _SKIN * (2 * np.pi * resolution * peaks) ** 2
+    found = own > _AT_PEAK * np.maximum(negligible.clip(_LEAST)[:, None], ringing) ** 2
+    if not found.any():
+        return 0.0
+    noise = _noise_at(power, peaks, far)
+    found &= own > (_UNLIKELY + np.log(own[:, 0].size)) * noise
+    found &= own >= np.maximum(power[..., peaks - 1], power[..., peaks + 1])
+    if not found.any():
+        return 0.0
+    top = np.flatnonzero(found.any(axis=(0, 1)))[-1]
+    where = found[..., top]
+    density = _AT_PEAK**2 * (noise[where, top] / own[where, top]).min() * peaks[top]
+    # As shares of the tremor's power: what is lost, and the ∫ f⁴·gain² df of noise that passes.
+    errors = (1 + _CUTOFFS**6) ** -2 + density * 0.1745 * _CUTOFFS**5
+    return float(round(2 * resolution * peaks[top] * _CUTOFFS[errors.argmin()]) / 2)
 
 
-def _fourth_difference(track: Floats, lag: int) -> float:
-    """Its median size, which is 13 σ for white noise."""
-    for _ in range(4):
-        track = track[lag:] - track[:-lag]
-    sizes = np.linalg.norm(track[~np.isnan(track[:, 0])], axis=1)
-    return float(np.median(sizes)) if len(sizes) else 0.0
+def _noise_at(power: Floats, peaks: Ints, far: int) -> Floats:
+    """The geometric mean of each peak's two flanks, but no less than the record's white noise."""
+    sums = np.concatenate([power, power[..., : -far - 1 : -1]], axis=2).cumsum(2, float)
+    higher = sums[..., peaks + far] - sums[..., peaks + _MAIN_LOBE]
+    lower = sums[..., peaks - _MAIN_LOBE] - sums[..., peaks - far]
+    white = np.sort(np.hstack(list(power[..., peaks] / peaks**4)))
+    white = white[:, white.shape[1] // 2, None] / np.log(2) * peaks**4
+    return np.asarray(np.maximum(np.sqrt(higher * lower) / (far - _MAIN_LOBE), white))

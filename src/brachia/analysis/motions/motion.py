@@ -10,12 +10,12 @@ import numpy as np
 from brachia.analysis.motions.tilts import Tilt, filtered_tilts
 from brachia.arrays import Floats
 from brachia.engine.packing.cache import per_model
-from brachia.engine.queries.poses import assembled, assembled_motion, default_pose, point_positions
+from brachia.engine.queries.poses import assembled, assembled_motion, default_pose, marker_positions
 from brachia.errors import InputError, listed
 from brachia.model import Model
-from brachia.model.frames import Frame, Vec3
+from brachia.model.frames import Frame, Marker, vec3
 from brachia.model.skeleton import Coordinate, CouplerConstraint
-from brachia.signals.cutoff import USUAL_CUTOFF, Bandwidth, bandwidth
+from brachia.signals.cutoff import CONTEXT, USUAL_CUTOFF, Bandwidth, bandwidth, is_gentle
 from brachia.signals.smoothing import Curves, smooth
 from brachia.signals.table import Table
 from brachia.signals.timeline import even_times, frames_between
@@ -27,11 +27,16 @@ DEFAULT_LOWPASS: Final = "auto"
 _WRAP = 0.75 * tau  # rad from one row to the next
 _WRAP_WITHIN = 0.2  # s; in a longer step, the joint may really have turned so far
 _JUMP = 0.02  # rad or m off the line through the rows on either side
-_LEVER = 0.7  # m; no body's centre is much further from a joint that turns it
+_LEVER = 0.5  # m; about as far as a body's centre is from a joint that turns it
 _LIGHTEST = 0.003  # of the model's mass; a lighter body does not set the cut-off
 _NOTICEABLE = 0.01  # rad or m
 _FAR_OUTSIDE = 1.0  # rad
 _SPLINE_REACH = 25  # knots, over which the effect of a spline's end fades to 1e-9
+_MOST_HIDDEN = 0.2  # of the peak torque
+_HIDDEN = (
+    "The noise would hide a movement like this record's that began or finished within 0.05 s of "
+    "its ends. Unless the limb was at rest there, those torques may be off by {:.0%} of the peak."
+)
 _TOO_ABRUPT = (
     "The motion changes too abruptly near {:.2f} s for its torques to be known: that is a glitch, "
     "an impact, or a movement too fast for its sampling rate. Leave it out (--start, --end), or "
@@ -165,8 +170,10 @@ def smooth_motion(
         return SmoothMotion(times, filtered(q), lowpass, notes + swings, tilts)
     if lowpass != DEFAULT_LOWPASS:
         raise InputError(f'lowpass must be a number, "auto" or None, not {lowpass!r}')
-    sound = _without_jumps(q, first - known.start, last - known.start)
-    time, q = even_times(time)[sound], q[sound]
+    near = frames_between(time, times[0] - CONTEXT, times[-1] + CONTEXT)
+    time, q, offset = even_times(time)[near], q[near], known.start + near.start
+    sound = _without_jumps(q, first - offset, last - offset)
+    time, q = time[sound], q[sound]
     needs = _bandwidth(model, time, q, (times[0], times[-1]))
     cutoff = needs.cutoff
     if cutoff and cutoff > USUAL_CUTOFF:
@@ -174,6 +181,8 @@ def smooth_motion(
             f"The motion is too fast for the usual filter at {USUAL_CUTOFF:g} Hz, so it is "
             f"filtered at {cutoff:g} Hz. --lowpass sets the cut-off.",
         )
+    if needs.hidden > _MOST_HIDDEN:
+        notes += (_HIDDEN.format(needs.hidden),)
     filtered = partial(smooth, time, lowpass=cutoff, predict_ends=True)
     tilts, swings = filtered_tilts(model, time, q, filtered)
     problems = () if needs.lost is None else (_TOO_ABRUPT.format(needs.lost),)
@@ -206,36 +215,28 @@ def _without_jumps(q: Floats, first: int, last: int) -> slice:
 
 
 def _bandwidth(model: Model, time: Floats, q: Floats, span: tuple[float, float]) -> Bandwidth:
-    """By the bodies' motion, since at a shoulder's pole the angles swing while the arm is still.
-
-    The coordinates are looked at first, because they are fewer and show most motions to be slow.
-    """
-    levers = [_LEVER if each.is_angle else 1.0 for each in model.coordinates]
-    needs = bandwidth(time, (q * levers)[..., None], span)
-    if needs in (Bandwidth(None), Bandwidth(USUAL_CUTOFF)):
-        return needs
-    tree, points = _mass_points(model)
-    if not points:
-        return needs
-    positions = point_positions(tree, points, q, time).reshape(len(time), -1, 9)
-    return bandwidth(time, positions / np.sqrt(3), span, is_slow=needs.cutoff == USUAL_CUTOFF)
+    """By the bodies' motion, since at a shoulder's pole the angles swing while the arm is still."""
+    if is_gentle(time, q * [_LEVER if each.is_angle else 1.0 for each in model.coordinates]):
+        return Bandwidth(USUAL_CUTOFF)
+    points = marker_positions(_with_mass_points(model), q, time)
+    return bandwidth(time, points.reshape(len(time), -1, 9) / np.sqrt(3), span)
 
 
 @per_model
-def _mass_points(model: Model) -> tuple[Model, list[tuple[Frame, Vec3]]]:
-    """The model without its loops, which noise has opened, and three points on each body.
+def _with_mass_points(model: Model) -> Model:
+    """The model without its loops, which noise has opened, and with three markers on each body.
 
     They lie about the centre of mass, at its radius of gyration, and so show the turning too.
     """
     total = sum(body.mass for body in model.bodies)
-    points = [
-        (Frame(body.name), tuple(body.mass_center + axis))
+    markers = tuple(
+        Marker(f"{body.name}_{index}", Frame(body.name), vec3(body.mass_center + axis))
         for body in model.bodies
         if body.mass > _LIGHTEST * total
-        for axis in np.sqrt(sum(body.inertia[:3]) / (2 * body.mass)) * np.eye(3)
-    ]
+        for index, axis in enumerate(np.sqrt(sum(body.inertia[:3]) / (2 * body.mass)) * np.eye(3))
+    )
     couplers = tuple(each for each in model.constraints if isinstance(each, CouplerConstraint))
-    return replace(model, constraints=couplers), points
+    return replace(model, constraints=couplers, markers=markers)
 
 
 def motion_table(model: Model, times: Floats, q: Floats) -> Table:

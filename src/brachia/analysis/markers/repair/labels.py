@@ -25,7 +25,7 @@ _BETTER_FIT, _LEAST_GAIN = 0.8, 0.002  # of the fit's error, and m RMS
 _MOST_COMPARED, _MOST_FITTED = 32, 4  # intervals
 
 
-def true_labels(model: Model, trial: Markers, expected: ExpectedDistances) -> Ints | None:
+def true_labels(model: Model, trial: Markers) -> Ints | None:
     """The column that holds each marker in each frame, or None if each keeps to its own."""
     time, positions = trial.time, trial.positions
     own = np.arange(positions.shape[1])
@@ -38,7 +38,7 @@ def true_labels(model: Model, trial: Markers, expected: ExpectedDistances) -> In
         if _follow(followed[max(frame - memory, 0) :], columns[frame:], min(frame, memory))
     ]
     if changes:
-        order = _right_order(followed, columns, changes, expected)
+        order = _right_order(followed, columns, changes, ExpectedDistances.of(model, trial))
         columns, followed = columns[:, order], followed[:, order]
         _undo_worse(model, trial, followed, columns, [0, *changes, len(time)])
     returns = np.flatnonzero((seen[1:] & ~seen[:-1]).any(axis=1)) + 1
@@ -47,7 +47,7 @@ def true_labels(model: Model, trial: Markers, expected: ExpectedDistances) -> In
     ]
     if hidden:
         edges = sorted({0, *changes, *hidden, len(time)})
-        _settle(model, replace(trial, positions=followed), columns, edges, expected)
+        _settle(model, replace(trial, positions=followed), columns, edges)
     return columns if (columns != own).any() else None
 
 
@@ -121,13 +121,12 @@ def _undo_worse(
             columns[interval], followed[interval] = own, trial.positions[interval]
 
 
-def _settle(
-    model: Model, followed: Markers, columns: Ints, edges: list[int], expected: ExpectedDistances
-) -> None:
+def _settle(model: Model, followed: Markers, columns: Ints, edges: list[int]) -> None:
     """Between `edges`, exchange two labels that are clearly wrong there, and right elsewhere.
 
     An unusual pose has unusual distances too, so a fit must confirm it.
     """
+    expected = ExpectedDistances.of(model, followed)
     longest = _longest_first(edges)[:_MOST_COMPARED]
     gains = np.array([expected.exchange_gains(followed.positions[each]) for each in longest])
     gains *= (gains < -_CLEAR_LOSS).any(axis=0)

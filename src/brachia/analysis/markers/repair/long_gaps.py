@@ -15,9 +15,12 @@ from brachia.arrays import Floats
 from brachia.engine.queries.poses import body_poses, marker_positions
 from brachia.model import Model
 from brachia.signals.gaps import true_runs
+from brachia.signals.tracks import noise_of
 
 _WEAK = 0.6  # of the lever that all the markers give
 _LARGEST_DOUBT = 0.2  # rad
+_LARGEST_SHAKING = 3.0  # rad/s² RMS, whose peaks take over a tenth of the torque that holds a limb
+_FILTERED_NOISE = 2050.0  # m/s² that the usual filter leaves of 1 m of noise, over √(time step)
 
 
 def bridge_gaps(model: Model, solver: Solver, goals: Goals, path: Trajectory) -> Goals:
@@ -47,7 +50,7 @@ def bridge_gaps(model: Model, solver: Solver, goals: Goals, path: Trajectory) ->
 
 
 def _mark_weak(solver: Solver, goals: Goals, path: Trajectory) -> None:
-    """An angle that has lost most of its lever is turned far by the markers' usual error."""
+    """An angle that has lost most of its lever is turned by the fit's error and shaken by noise."""
     missing, undetermined = ~goals.seen, path.undetermined
     absent = np.asarray(missing.all(axis=0))
     frames = np.flatnonzero(missing[:, ~absent].any(axis=1) & ~undetermined.any(axis=1))
@@ -55,8 +58,10 @@ def _mark_weak(solver: Solver, goals: Goals, path: Trajectory) -> None:
     levers = solver.levers(asked, q)
     everything = np.where(absent[:, None], asked.markers, 0.0)
     usual = solver.levers(replace(asked, markers=everything), q)
-    error = np.median(path.error)
-    undetermined[frames] = (levers < _WEAK * usual) & (_LARGEST_DOUBT * levers < error)
+    noise = np.median([noise_of(track) for track in goals.markers.swapaxes(0, 1)])
+    shaking = _FILTERED_NOISE * noise * np.sqrt(np.ptp(goals.time) / len(goals.time))
+    least = max(np.median(path.error) / _LARGEST_DOUBT, shaking / _LARGEST_SHAKING)
+    undetermined[frames] = levers < np.minimum(_WEAK * usual, least)
 
 
 def _implied(model: Model, solver: Solver, goals: Goals, q: Floats, marker: int) -> Floats:

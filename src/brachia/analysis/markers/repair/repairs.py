@@ -17,23 +17,25 @@ from brachia.model import Model
 from brachia.signals.gaps import extend_ends, true_runs
 from brachia.signals.markers import Markers
 
-Fault = Literal["code", "held", "spike", "displaced", "exchanged"]
+Fault = Literal["code", "held", "spike", "shifted", "displaced", "exchanged"]
 
 IN_WORDS: dict[Fault, str] = {
     "code": "a code for a missing value was taken as a gap",
     "held": "a marker that repeats its last value was taken as a gap",
     "spike": "a spike was taken as a gap",
+    "shifted": "a small step in a marker's track was made gradual",
     "displaced": "a marker that leaps away and stays there was taken as a gap",
     "exchanged": "exchanged labels were put back",
 }
 _LEAST_SPIKE, _LEAST_IN_CLUSTER = 0.003, 0.016  # m; a cluster's other markers hold its body steady
 _CLUSTER = 4  # markers on a body, which is one more than it needs
+_LARGEST_SHIFT, _SPREAD = 0.025, 1.5  # m, and the seconds over which it is spread
 _CLEARLY_WORSE = 2.0  # of misfit
 
 
 @dataclass(frozen=True)
 class Repair:
-    """A fault in a run of frames. Exchanged labels are put back, and the others become gaps."""
+    """A fault in a run of frames. Labels are put back, shifts smoothed, and the rest made gaps."""
 
     fault: Fault
     markers: tuple[str, ...]
@@ -64,21 +66,27 @@ def repaired(model: Model, trial: Markers, wanted: slice) -> tuple[Markers, list
     least = _least_spikes(model, trial)
     if not len(rough := rough_markers(trial.positions, least)):
         return trial, repairs
-    expected = ExpectedDistances.of(model, trial)
-    if (columns := true_labels(model, recorded, expected)) is not None:
+    if (columns := true_labels(model, recorded)) is not None:
         positions = np.take_along_axis(recorded.positions, columns[..., None], axis=1)
         trial, repairs = _as_gaps(
             replace(trial, positions=positions), held_frames(positions), "held"
         )
         repairs += _exchanges(trial, columns)
-    spikes, displaced = np.zeros((2, len(trial), len(trial.names)), bool)
+    spikes, displaced, shifted = np.zeros((3, len(trial), len(trial.names)), bool)
+    time, positions = trial.time, trial.positions.copy()
     for marker in rough.tolist():
-        track = trial.positions[:, marker]
-        spikes[:, marker], jumps = find_breaks(trial.time, track, least[marker])
-        displaced[:, marker] = _displaced(trial, marker, jumps, expected, wanted)
-    trial, brief = _as_gaps(trial, spikes, "spike")
+        spikes[:, marker], jumps = find_breaks(time, trial.positions[:, marker], least[marker])
+        sizes = np.linalg.norm(jumps, axis=1)
+        leaps = np.flatnonzero(sizes > _LARGEST_SHIFT)
+        displaced[:, marker] = _displaced(model, trial, marker, leaps, wanted)
+        shifted[:, marker] = (sizes > 0) & (sizes <= _LARGEST_SHIFT)
+        for frame in np.flatnonzero(shifted[:, marker]).tolist():
+            _spread(time - time[frame], positions[:, marker], jumps[frame])
+    repairs += _runs_of(trial, shifted, "shifted")
+    trial, brief = _as_gaps(replace(trial, positions=positions), spikes, "spike")
     trial, lasting = _as_gaps(trial, displaced & ~spikes, "displaced")
-    return extend_ends(trial, recorded), [*repairs, *brief, *lasting]
+    repairs += brief + lasting
+    return extend_ends(trial, recorded) if repairs else trial, repairs
 
 
 def in_words(repairs: Iterable[Repair]) -> list[str]:
@@ -101,13 +109,23 @@ def _least_spikes(model: Model, trial: Markers) -> Floats:
     return least
 
 
-def _as_gaps(trial: Markers, faulty: Bools, fault: Fault) -> tuple[Markers, list[Repair]]:
-    repairs = [
+def _spread(lags: Floats, track: Floats, jump: Floats) -> None:
+    """Make the jump at a lag of 0 so gradual that it takes no torque, whichever side is right."""
+    near = slice(*lags.searchsorted([-_SPREAD / 2, _SPREAD / 2]))
+    gradual = (1 + np.sin(np.pi * lags[near] / _SPREAD)) / 2
+    track[near] += np.outer(gradual - (lags[near] >= 0), jump)
+
+
+def _runs_of(trial: Markers, faulty: Bools, fault: Fault) -> list[Repair]:
+    return [
         _repair(trial, fault, [marker], first, stop)
         for marker in np.flatnonzero(faulty.any(axis=0)).tolist()
         for first, stop in zip(*true_runs(faulty[:, marker]), strict=True)
     ]
-    if repairs:
+
+
+def _as_gaps(trial: Markers, faulty: Bools, fault: Fault) -> tuple[Markers, list[Repair]]:
+    if repairs := _runs_of(trial, faulty, fault):
         trial = replace(trial, positions=np.where(faulty[..., None], np.nan, trial.positions))
     return trial, repairs
 
@@ -124,9 +142,7 @@ def _exchanges(trial: Markers, columns: Ints) -> Iterator[Repair]:
             yield _repair(trial, "exchanged", wrong, first, stop)
 
 
-def _displaced(
-    trial: Markers, marker: int, jumps: Ints, expected: ExpectedDistances, wanted: slice
-) -> Bools:
+def _displaced(model: Model, trial: Markers, marker: int, jumps: Ints, wanted: slice) -> Bools:
     """One side of each jump is wrong: the one that is less like the model, or else the shorter."""
     wrong = np.zeros(len(trial), bool)
     if not len(jumps):
@@ -135,7 +151,7 @@ def _displaced(
     if not (moves[1:] & moves[:-1]).any():  # a synthetic series of still poses
         return wrong
     intervals = [slice(*pair) for pair in pairwise([0, *jumps, len(trial)])]
-    shares = np.zeros(len(trial))
+    expected, shares = ExpectedDistances.of(model, trial), np.zeros(len(trial))
     shares[wanted] = 1 / len(shares[wanted])
     scores = [
         expected.misfits(trial.positions[each])[marker] - _CLEARLY_WORSE * shares[each].sum()

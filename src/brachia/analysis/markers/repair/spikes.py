@@ -1,175 +1,144 @@
 """Breaks in one marker's track: spikes, which are over in a few frames, and lasting jumps.
 
-A frame is abrupt if a parabola through the frames on one side misses it, though it predicted its
-neighbours well. The start of a fast movement is abrupt too, so an interval between abrupt frames
-is a spike only if the track runs smoothly from before it to after it.
+Both are made of steps between frames that no smooth movement explains. A spike's steps lead back
+to the track, and a jump is one step alone. A run of steps that leads away is a movement, too fast
+for the frame rate.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from brachia.arrays import Bools, Floats, Ints
-from brachia.signals.gaps import LONGEST_FILLED
+from brachia.signals.gaps import LONGEST_FILLED, true_runs
+from brachia.signals.timeline import even_times
+from brachia.signals.tracks import noise_of, unexplained_steps
 
-_SUPPORT = 6  # frames that a polynomial is fitted to
-_HISTORY = 16  # frames whose misses show what is usual
+_JUDGED, _AROUND = 8, 10  # steps that are judged together, and those to either side of them
+_BATCH = 8
+_ALIGNED, _BRIEFEST_MOVEMENT = 0.7, 0.055  # a cosine, and s
 _LONGEST = 5  # frames, at rates so low that they last longer than a gap that is filled
-_ABOVE_NOISE = 2.8  # times the median second difference, which is 3.8 σ for white noise
-_ABOVE_USUAL, _ABOVE_NEIGHBOURS, _ABOVE_RESIDUAL, _ABOVE_JERK = 4.0, 3.0, 6.0, 4.0
-_MOST_GROWTH = 4.0  # from the edge of a spike to its peak
-_LEAST_STEP = 0.75  # of its height at that edge
+_FEWEST = 10  # frames
+_REACHES = (2, 4, 8)  # frames
+_SUSPECT, _NEARLY = 4.7, 0.7  # standard deviations, and a share of the least size
+_RETURNED, _LEFT = 0.35, 5.0  # of a spike's height, or times σ: what its steps may add up to
+_ALONE = 0.25  # of a jump: the most that the steps beside it add
+_LAST_STEP = 0.6  # of a movement's largest third difference
 _SAMPLED = 1000  # frames
-_MOST_NOISE = 0.003  # m
-_LASTING = 2.5  # times the least spike
-_PASSES = 3  # a spike can hide one that lies next to it
 
 
-@dataclass(frozen=True, eq=False)
-class _Edges:
-    """The abrupt frames of a track, as seen from one side."""
-
-    frames: Ints
-    sharp: Ints
-    """Those that are missed by far more than the very frames before them."""
+class Breaks(NamedTuple):
+    spikes: Bools
+    """[frame]"""
+    jumps: Floats
+    """The lasting jump into each frame, [frame, 3]."""
 
 
 def rough_markers(positions: Floats, least: Floats) -> Ints:
     """The markers that may have a break of more than their `least` size. This screen is quick."""
-    bends = np.diff(positions, 2, axis=0)
-    squares = np.einsum("fmx,fmx->fm", bends, bends)
-    sample = np.sort(squares[:: len(squares) // _SAMPLED + 1], axis=0)
-    # In a fast movement most of a second difference is no noise, so this takes the lower quartile.
-    usual = np.minimum(np.sqrt(sample[len(sample) // 4]), _MOST_NOISE)
-    bound = np.fmax(least / 2, _ABOVE_NOISE * usual)
-    has_gaps = np.isnan(squares).any(axis=0) & ~np.isnan(positions[..., 0]).all(axis=0)
-    return np.flatnonzero((squares > bound**2).any(axis=0) | has_gaps)
+    jerks = np.diff(positions, 3, axis=0)
+    squares = np.einsum("fmx,fmx->fm", jerks, jerks)
+    return np.flatnonzero(~(squares <= least**2).all(axis=0) & (squares >= 0).any(axis=0))
 
 
 def usual_jolt(positions: Floats) -> float:
     """By how much a typical marker's largest third differences exceed those of white noise, as
     they do when soft tissue shakes or cameras hand a marker over."""
-    jerks = np.linalg.norm(np.diff(positions, 3, axis=0), axis=2)
+    jerks = _sizes(np.diff(positions, 3, axis=0))
     jerks = np.sort(jerks[:: len(jerks) // _SAMPLED + 1], axis=0)  # with NaN last
     counts = (~np.isnan(jerks)).sum(axis=0)
     if not len(seen := np.flatnonzero(counts)):
         return 0.0
     median, high = (jerks[(counts[seen] * share).astype(int), seen] for share in (0.5, 0.98))
-    return float(np.median(high - 2 * median))
+    return float(np.sort(high - 2 * median)[len(seen) // 2])
 
 
-def find_breaks(time: Floats, track: Floats, least: float) -> tuple[Bools, Ints]:
-    """The frames of a track's spikes, and the frame after each lasting jump.
-
-    Nothing under `least` metres counts, nor a jump that is not well over that.
-    """
-    spikes, jumps = np.zeros(len(time), bool), []
+def find_breaks(time: Floats, track: Floats, least: float) -> Breaks:
+    """Nothing under `least` metres counts."""
+    found, noise = Breaks(np.zeros(len(time), bool), np.zeros_like(track)), noise_of(track)
     seen = np.flatnonzero(~np.isnan(track[:, 0]))
     longest_step = LONGEST_FILLED + 2 * (time[-1] - time[0]) / len(time)
     for frames in np.split(seen, np.flatnonzero(np.diff(time[seen]) > longest_step) + 1):
-        for _ in range(_PASSES):
-            found, after = _breaks(time[frames], track[frames], least)
-            spikes[frames[found]], lasting, frames = True, frames[after], frames[~found]
-            if not found.any():
-                break
-        jumps += lasting.tolist()
-    return spikes, np.array(jumps, np.int64)
+        if len(frames) >= _FEWEST and len(suspects := _suspects(track[frames], noise, least)):
+            part = even_times(time)[frames], track[frames]
+            steps = _steps(*part, suspects, noise)
+            found.spikes[frames], found.jumps[frames] = _classified(*part, steps, noise, least)
+    return found
 
 
-def _breaks(time: Floats, track: Floats, least: float) -> tuple[Bools, Ints]:
-    """Of a track with no gaps."""
-    count = len(time)
-    spikes, none = np.zeros(count, bool), np.zeros(0, np.int64)
-    if count <= _SUPPORT + 3:
-        return spikes, none
-    steps = np.diff(time)[:, None]
-    velocities = np.diff(track, axis=0) / steps
-    bends = np.linalg.norm(np.diff(velocities, axis=0) * np.minimum(steps[1:], steps[:-1]), axis=1)
-    # The third difference shows the noise with less of the motion, and is 1.83 times as large.
-    noise = np.median(np.linalg.norm(np.diff(track, 3, axis=0), axis=1)) / 1.83
-    least = max(least, _ABOVE_NOISE * float(noise))
-    near = np.flatnonzero(np.convolve(bends > 0.7 * least, np.ones(3)))
-    if not len(near):
-        return spikes, none
-    entries, exits = (_edges(time, track, near, least, side) for side in (-1, 1))
-    # Those that reach an end come first, since a polynomial can bend to one last frame.
-    ranked = sorted(
-        (first > 0 and last < count - 1, last - first, first, last)
-        for first, last in _candidates(time, entries, exits)
-    )
-    for *_, first, last in ranked:
-        if not spikes[max(first - 1, 0) : last + 2].any():
-            spikes[first : last + 1] = _is_spike(time, track, first, last, least)
-    jumps = np.intersect1d(entries.sharp, exits.sharp + 1)
-    sizes = np.minimum(_misses(time, track, jumps, -1), _misses(time, track, jumps - 1, 1))
-    spans = steps[jumps - 1, 0] / np.median(steps)  # a movement can hide in a gap
-    return spikes, jumps[sizes > _LASTING * least * spans**2]
+def _steps(time: Floats, track: Floats, suspects: Ints, noise: float) -> Floats:
+    """The unexplained part of each step, for a track with no long gap."""
+    steps, count = np.zeros((len(time) - 1, 3)), min(_JUDGED + 2 * _AROUND + 1, len(time))
+    firsts = np.unique(suspects // _JUDGED * _JUDGED)
+    for batch in (firsts[at : at + _BATCH] for at in range(0, len(firsts), _BATCH)):
+        starts = (batch - _AROUND).clip(0, len(time) - count)
+        frames = starts[:, None] + np.arange(count)
+        found = unexplained_steps(time[frames], track[frames], noise)
+        for first, start, each in zip(batch.tolist(), starts.tolist(), found, strict=True):
+            _drop_movements(time[start:], each)
+            steps[first : first + _JUDGED] = each[first - start :][:_JUDGED]
+    return steps
 
 
-def _edges(time: Floats, track: Floats, frames: Ints, least: float, side: int) -> _Edges:
-    """Predicted from the frames before (`side` −1) or after (+1)."""
-    frames = frames[_misses(time, track, frames, side) > least]
-    history = frames[:, None] + side * np.arange(_HISTORY + 1)
-    unique, places = np.unique(history, return_inverse=True)
-    misses = _misses(time, track, unique, side)[places.reshape(history.shape)]
-    own, earlier = misses[:, 0], np.sort(misses[:, 1:], axis=1)
-    quartile = earlier[np.arange(len(own)), (~np.isnan(earlier)).sum(axis=1) // 4]
-    is_abrupt = ~(own < _ABOVE_USUAL * quartile)
-    is_sharp = own > _ABOVE_NEIGHBOURS * np.fmax.reduce(misses[:, 1:4], axis=1)
-    return _Edges(frames[is_abrupt], frames[is_abrupt & is_sharp])
+def _drop_movements(time: Floats, steps: Floats) -> None:
+    """Steps that go on in one direction are a movement that is too fast for the frame rate."""
+    sizes = _sizes(steps)
+    is_aligned = np.vecdot(steps[1:], steps[:-1]) > _ALIGNED * sizes[1:] * sizes[:-1]
+    for first, last in zip(*true_runs(is_aligned), strict=True):
+        if time[last + 1] - time[first] > _BRIEFEST_MOVEMENT:
+            steps[first : last + 1] = 0
 
 
-def _misses(time: Floats, track: Floats, frames: Ints, side: int) -> Floats:
-    """How far each frame is from the parabola through those on one side; NaN if they are few."""
-    support = frames[:, None] + side * np.arange(1, _SUPPORT + 1)
-    fits = ((support >= 0) & (support < len(time))).all(axis=1)
-    frames, support, misses = frames[fits], support[fits], np.full(len(frames), np.nan)
-    lags = time[support] - time[frames, None]
-    powers = (lags / lags[:, -1:])[..., None] ** np.arange(3)
-    weights = np.linalg.solve(powers.mT @ powers, powers.mT)[:, :1]
-    errors = np.linalg.norm((weights @ track[support])[:, 0] - track[frames], axis=1)
-    # Across a gap less is known. On even steps the weights' norm is 1.8.
-    misses[fits] = errors / np.maximum(np.linalg.norm(weights, axis=(1, 2)) / 1.8, 1.0)
-    return misses
+def _suspects(track: Floats, noise: float, least: float) -> Ints:
+    """The steps near which a polynomial with a jump in it finds that jump significant."""
+    suspects = np.zeros(len(track) - 1, bool)
+    for reach in (each for each in _REACHES if 2 * each <= len(track)):
+        weights, gain = _jump_filter(reach)
+        squares = sum(np.correlate(axis, weights) ** 2 for axis in track.T)
+        sizes = np.sqrt(squares)
+        sizes[[0, -1]] *= 2 if reach == _REACHES[0] else 1  # a spike at an end shows by half
+        if (is_large := sizes > max(least * _NEARLY, _SUSPECT * noise * gain)).any():
+            suspects |= np.convolve(is_large, np.ones(2 * reach - 1)) > 0
+    return np.flatnonzero(suspects)
 
 
-def _candidates(time: Floats, entries: _Edges, exits: _Edges) -> Iterator[tuple[int, int]]:
-    """First and last frames. Next to an end of the track, only the inner edge can show."""
-    count = len(time)
-    pairs = [(first, last) for last in exits.sharp.tolist() for first in range(_SUPPORT)]
-    pairs += [(f, last) for f in entries.sharp.tolist() for last in range(count - _SUPPORT, count)]
-    for first in entries.frames.tolist():
-        reach = max(time.searchsorted(time[first] + LONGEST_FILLED), first + _LONGEST)
-        lasts = exits.frames[slice(*exits.frames.searchsorted([first, reach]))]
-        pairs += [(first, last) for last in lasts.tolist()]
-    for first, last in pairs:
-        is_short = last - first < _LONGEST or time[last] - time[first] < LONGEST_FILLED
-        if first <= last and is_short and count - (last - first) > _SUPPORT:
-            yield first, last
+@cache
+def _jump_filter(reach: int) -> tuple[Floats, float]:
+    """The least-squares jump between this many frames on either side, and its gain for noise."""
+    lags = np.arange(-reach, reach) + 0.5
+    weights = np.linalg.pinv(np.column_stack([lags > 0, np.vander(lags, min(reach + 1, 4))]))[0]
+    return weights, float(np.linalg.norm(weights))
 
 
-def _is_spike(time: Floats, track: Floats, first: int, last: int, least: float) -> bool:
-    """Whether a polynomial fits the frames around these, and misses both of their ends."""
-    count = len(time)
-    before = min(first, max(_SUPPORT // 2, _SUPPORT - (count - 1 - last)))
-    frames = np.arange(first - before, last + 1 + _SUPPORT - before)
-    inside, is_between = (frames >= first) & (frames <= last), 0 < before < _SUPPORT
-    lags = (time[frames] - time[first]) / np.median(np.diff(time[frames]))
-    powers, around = np.vander(lags, 4), track[frames[~inside]]
-    cubic = np.linalg.lstsq(powers[~inside], around)[0]
-    jerk = 6 * np.linalg.norm(cubic[0])  # per frame³
-    if is_between:
-        fitted = powers @ cubic
-    else:  # a cubic would stray too far outside its frames
-        fitted, jerk = powers[:, 1:] @ np.linalg.lstsq(powers[~inside, 1:], around)[0], 2 * jerk
-    errors = np.linalg.norm(fitted - track[frames], axis=1)
-    # A step of h shows as 3·h in the fourth difference, and a movement as next to nothing.
-    kinks = np.linalg.norm(np.diff(fitted - track[frames], 4, axis=0), axis=1) / 3
-    edges = np.array([[before], [before + last + 1 - first]]) - (3, 2)
-    step = kinks.take(edges, mode="clip").max(axis=1).min() if is_between else np.inf
-    residual, ends = np.sqrt(np.mean(errors[~inside] ** 2)), errors[inside][[0, -1]].min()
-    # A movement departs from the polynomial gradually, and a spike at once.
-    gradual = errors.max() / _MOST_GROWTH
-    bound = max(least, gradual, _ABOVE_RESIDUAL * residual, _ABOVE_JERK * jerk)
-    return bool(bound < ends < step / _LEAST_STEP)
+def _classified(time: Floats, track: Floats, steps: Floats, noise: float, least: float) -> Breaks:
+    """Step `i` leads from frame `i` to the next."""
+    found, moves = Breaks(np.zeros(len(time), bool), np.zeros_like(track)), np.diff(track, axis=0)
+    longest = max(round(LONGEST_FILLED / np.median(np.diff(time))), _LONGEST)
+    # The first or last step of the track's briskest movement could look like a break this large.
+    brisk = _LAST_STEP * _sizes(np.diff(moves - steps, 2, axis=0)).max()
+    for first in np.flatnonzero(steps.any(axis=1)).tolist():
+        ahead = steps[first : first + longest + 1]
+        offsets = _sizes(ahead.cumsum(axis=0))
+        heights = np.maximum.accumulate(offsets)
+        is_back = ahead.any(axis=1) & (offsets < np.maximum(_RETURNED * heights, _LEFT * noise))
+        if offsets[0] and is_back[1:].any():
+            count = 1 + int(np.where(is_back, offsets, np.inf)[1:].argmin())
+            found.spikes[first + 1 :][:count] = heights[count] > least
+            ahead[: count + 1] = 0
+    for inward in slice(None), slice(None, None, -1):  # at an end, a spike has only one edge
+        outer = steps[inward][: min(longest, len(time) - _FEWEST // 2)]
+        if len(places := np.flatnonzero(outer.any(axis=1))):
+            offsets = _sizes(outer[places[-1] :: -1].cumsum(axis=0))
+            smallest = max(least * np.sqrt(places[-1] + 1), brisk, _ALONE * offsets.max())
+            if offsets[0] > smallest:  # a movement would depart from the track gradually
+                found.spikes[inward][: places[-1] + 1], outer[:] = True, 0
+    sizes = _sizes(steps)
+    is_alone = np.convolve(sizes, [1, 1, 0, 1, 1], "same") < _ALONE * sizes
+    is_alone[1:-1] &= sizes[1:-1] > _sizes(moves[2:] - moves[:-2])  # a knock changes the speed
+    found.jumps[1:] = steps * (is_alone & (sizes > max(least, brisk / 2)))[:, None]
+    return found
+
+
+def _sizes(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("...x,...x->...", vectors, vectors)))
