@@ -159,6 +159,7 @@ class Sizes(Masses, Calibration, title="Scaling"):
     scale_set: Path | None = option(None, "A ScaleSet of factors.")
     factors_first: bool = option(False, "Let measurements override the factors given by hand.")
     fit_pose: bool = option(True, "Measure the model in the static trial's pose.")
+    scale_constraints: bool = option(True, "Scale the points of constraints with their bodies.")
 
 
 class Effort(Options, title="Muscles and loads"):

@@ -165,6 +165,7 @@ def _scaled(model: Model, settings: Settings) -> Scaling | None:
         start=settings.static_start,
         end=settings.static_end,
         fit_pose=settings.fit_pose,
+        scale_constraints=settings.scale_constraints,
         **settings.given(Preparation, Masses),
     )
     read = [f"{static.label}: {note}" for note in static.notes] if static else []

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -22,6 +23,8 @@ from brachia.model import (
     PointConstraint,
     Thelen2003Muscle,
 )
+
+scale_as_opensim = partial(br.scale, scale_constraints=False)
 
 
 def opensim_scaled(model, factors, preserve, mass, folder):
@@ -53,7 +56,7 @@ def test_every_component(preserve, mass, tmp_path):
     model = specimen()
     model = replace(model, forces=tuple(each for each in model.forces if each.name != "cable"))
     factors = uneven(model) | {"Pin": (1.2,) * 3, "ground": (0.9, 1.0, 1.1)}
-    ours = br.scale(model, factors=factors, preserve_mass_distribution=preserve, mass=mass)
+    ours = scale_as_opensim(model, factors=factors, preserve_mass_distribution=preserve, mass=mass)
     check(ours.model, opensim_scaled(model, factors, preserve, mass, tmp_path), SCALING)
 
 
@@ -61,7 +64,7 @@ def test_every_component(preserve, mass, tmp_path):
 def test_the_arm(wraps, tmp_path):
     model = br.load_model("arm") if wraps else br.load_model("arm").without_wraps()
     theirs = opensim_scaled(model, uneven(model), False, None, tmp_path)
-    ours = br.scale(model, factors=uneven(model)).model
+    ours = scale_as_opensim(model, factors=uneven(model)).model
     check(ours, theirs, WRAPPED_SCALING if wraps else SCALING)
 
 
@@ -69,7 +72,7 @@ def test_a_shoulder_whose_loop_must_close_again(tmp_path):
     file = data_file("opensim-core/ID/ThoracoscapularShoulderModel.osim")
     model = br.load_model(file).without_wraps()
     factors = uneven(model, 0.05)
-    ours = br.scale(model, factors=factors).model
+    ours = scale_as_opensim(model, factors=factors).model
     check(ours, opensim_scaled(model, factors, False, None, tmp_path), SCALING)
 
 
@@ -93,7 +96,7 @@ def test_a_chain_whose_tip_is_tied_to_the_ground(links, play, factor, tmp_path):
     place = tuple((br.body_poses(chain, [0.5] * links)[-1] @ (*tip, 1)).tolist())
     tie = PointConstraint("tie", (Frame(), Frame(names[-1])), (place, tip))
     model, factors = replace(chain, constraints=(tie,)), dict.fromkeys(names, (factor,) * 3)
-    ours = br.scale(model, factors=factors).model
+    ours = scale_as_opensim(model, factors=factors).model
     check(ours, opensim_scaled(model, factors, False, None, tmp_path), WRAPPED_SCALING)
 
 
@@ -102,7 +105,7 @@ def test_the_gait_tutorial(tmp_path):
     setup = folder / "gait2354_Setup_Scale.xml"
     scaler = read_object(setup).find("ModelScaler")
     model = br.load_model(folder / "gait2354_simbody.osim")
-    ours = br.scale(
+    ours = scale_as_opensim(
         br.with_marker_set(model, folder / "gait2354_Scale_MarkerSet.xml"),
         br.read_markers(folder / "subject01_static.trc"),
         pairs=read_measurements(scaler.find("MeasurementSet")),

@@ -7,13 +7,14 @@ import numpy as np
 from brachia.analysis.markers.distances import ExpectedDistances
 from brachia.analysis.markers.preparation import Recording
 from brachia.analysis.markers.sample_fit import fit_sample
-from brachia.analysis.scaling.measurements import measure
-from brachia.analysis.scaling.posture import PosedMeasuring, measured_in_pose
+from brachia.analysis.scaling.measurements import Measuring, measure
+from brachia.analysis.scaling.posture import PosedMeasuring, measured_in_pose, skeleton_only
 from brachia.errors import InputError
 from brachia.model import Model
+from brachia.model.changes.scaling import resized
 from brachia.model.frames import Vec3
 from brachia.model.paths import FunctionPath
-from brachia.signals.markers import VERTICALS
+from brachia.signals.markers import VERTICALS, Markers
 
 _CLEARLY_LESS, _LEAST_GAIN = 2 / 3, 0.003  # of the error, and m RMS
 _EXPLAINED = 0.7  # of the error, which a wrong size must be able to cause
@@ -37,6 +38,7 @@ def factors_from_trial(
     try:
         measuring = measure(model, recording, None, [], robust=True)
         best = measured_in_pose(model, trial, measuring)
+        best = min(best, _evened(model, trial, best.measuring), key=_score)
     except InputError:  # no pair spans a body, or none is plausible
         return {}
     # Uneven factors could make up for a wrong vertical. With the right ones, it is found later.
@@ -55,6 +57,15 @@ def factors_from_trial(
         f"marker error from {1000 * before:.1f} to {1000 * best.error:.1f} mm RMS"
     )
     return factors
+
+
+def _evened(model: Model, trial: Markers, measuring: Measuring) -> PosedMeasuring:
+    """With one factor for all bodies, which the errors of short distances hardly touch."""
+    found = measuring.distances
+    size = sum(each.subject for each in found) / sum(each.model for each in found)
+    even = replace(measuring, distances=tuple(replace(d, model=d.subject / size) for d in found))
+    scaled = resized(skeleton_only(model), even.applied_to({}))
+    return PosedMeasuring(even, fit_sample(scaled, trial).error)
 
 
 def _can_be_scaled(model: Model) -> bool:

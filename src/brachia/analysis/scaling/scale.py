@@ -89,6 +89,7 @@ def scale(
     side: Side = "right",
     repair: bool = True,
     fit_pose: bool = True,
+    scale_constraints: bool = True,
     body_mass: float | None = None,
     height: float | None = None,
     model_body_mass: float = MODEL_BODY_MASS,
@@ -105,8 +106,8 @@ def scale(
     in proportion to those of the person whom the model stands for.
 
     `repair` leaves ghosts and the trial's other faults out. `fit_pose` measures the model in the
-    subject's pose, where that is far from the default. `up`, `side` and `rename` are as for
-    `inverse_kinematics`.
+    subject's pose, where that is far from the default. `scale_constraints` moves the points of
+    constraints with their bodies. `up`, `side` and `rename` are as for `inverse_kinematics`.
     """
     model.require("kinematics", "paths", "scaling")
     if markers is None and (pairs or not (factors or mass or body_mass)):
@@ -131,7 +132,7 @@ def scale(
     chosen = dict.fromkeys((body.name for body in model.bodies), UNSCALED)
     chosen = measuring.applied_to(chosen | manual) | ({} if factors_first else manual)
 
-    scaled = resized(model, chosen, scale_mass=not preserve_mass_distribution)
+    scaled = resized(model, chosen, not preserve_mass_distribution, scale_constraints)
     jumps: tuple[Jump, ...] = ()
     before, after = _paths_only(model), _paths_only(scaled)
     if before.muscles and set(chosen.values()) != {UNSCALED}:

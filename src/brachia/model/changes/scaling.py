@@ -39,7 +39,14 @@ from brachia.model.paths import (
     Torus,
     WrapObject,
 )
-from brachia.model.skeleton import Body, CouplerConstraint, Joint, TransformAxis
+from brachia.model.skeleton import (
+    Body,
+    CouplerConstraint,
+    DistanceConstraint,
+    Joint,
+    PointConstraint,
+    TransformAxis,
+)
 
 Factors = Mapping[str, Vec3]
 """By the name of a body, or of the ground. Those left out keep their size."""
@@ -47,8 +54,13 @@ Factors = Mapping[str, Vec3]
 UNSCALED: Vec3 = (1.0, 1.0, 1.0)
 
 
-def resized(model: Model, factors: Factors, scale_mass: bool = True) -> Model:
-    """With its geometry and inertia scaled. Fibres and tendons are left to `with_path_ratios`."""
+def resized(
+    model: Model, factors: Factors, scale_mass: bool = True, scale_constraints: bool = True
+) -> Model:
+    """With its geometry and inertia scaled. Fibres and tendons are left to `with_path_ratios`.
+
+    OpenSim leaves the points of constraints as they are, which opens or strains a closed loop.
+    """
     originals = {body.name: original_body(body.name) for body in model.bodies}
     factors = {**factors, **{name: factors[of] for name, of in originals.items() if of in factors}}
     slides = {
@@ -58,16 +70,15 @@ def resized(model: Model, factors: Factors, scale_mass: bool = True) -> Model:
         if motion is Motion.TRANSLATION
     }
 
-    def scaled(parts: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(
-            _coupler(part, factors.get(slides.get(part.dependent, ""), UNSCALED))
-            if isinstance(part, CouplerConstraint)
-            else _geometry(part, factors)
-            for part in parts
-        )
+    def scaled(part: Any) -> Any:
+        if isinstance(part, CouplerConstraint):
+            return _coupler(part, factors.get(slides.get(part.dependent, ""), UNSCALED))
+        if isinstance(part, PointConstraint) and scale_constraints:
+            part = _point_constraint(part, factors)
+        return _geometry(part, factors)
 
     lists = ("joints", "constraints", "forces", "wrap_objects", "markers", "disabled")
-    changes: dict[str, Any] = {name: scaled(getattr(model, name)) for name in lists}
+    changes: dict[str, Any] = {name: tuple(map(scaled, getattr(model, name))) for name in lists}
     bodies = (_body(body, factors.get(body.name, UNSCALED), scale_mass) for body in model.bodies)
     ground = _times(model.ground_mesh_scale, factors.get(GROUND, UNSCALED))
     return replace(model, bodies=tuple(bodies), ground_mesh_scale=ground, **changes)
@@ -176,6 +187,15 @@ def _coupler(coupler: CouplerConstraint, factors: Vec3) -> CouplerConstraint:
             "must have the same factor along all three axes"
         )
     return replace(coupler, function=multiplied(coupler.function, factors[0]))
+
+
+def _point_constraint(constraint: PointConstraint, factors: Factors) -> PointConstraint:
+    """A rod between the two points takes the mean of their bodies' factors."""
+    first, second = (factors.get(frame.body, UNSCALED) for frame in constraint.frames)
+    locations = _times(constraint.locations[0], first), _times(constraint.locations[1], second)
+    if isinstance(constraint, DistanceConstraint):
+        constraint = replace(constraint, distance=constraint.distance * sum(first + second) / 6)
+    return replace(constraint, locations=locations)
 
 
 def _is_even(factors: Vec3) -> bool:

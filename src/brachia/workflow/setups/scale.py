@@ -78,6 +78,7 @@ def _scaled(job: Job, scaler: Element, model: br.Model) -> tuple[br.Model, Summa
         end=end,
         repair=False,
         fit_pose=False,
+        scale_constraints=False,
     )
     job.note(*scaling.notes)
     if name := given(scaler, "output_scale_file"):
