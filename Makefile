@@ -7,7 +7,9 @@ BIN = $(VENV)/bin
 demo: $(VENV)/.installed
 	$(BIN)/brachia demo -o out
 
+# Many tests start a process, and each would compile the source again if Python may not cache it.
 test: $(VENV)/.installed-dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 # Every command in a process of its own, on a kernel cache that starts empty.

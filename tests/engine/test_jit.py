@@ -117,13 +117,13 @@ def test_kernels_run_with_nowhere_to_cache_them(tmp_path):
     assert run_caller(tmp_path, tmp_path / "callee.py" / "not a folder") == ["compiling", "3"]
 
 
-@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b[:900] + b[:-900]])
-def test_a_damaged_entry_is_compiled_again(tmp_path, damage):
+def test_a_damaged_entry_is_compiled_again(tmp_path):
     write_kernels(tmp_path, 5)
     run_caller(tmp_path, tmp_path / "cache")
-    for entry in (tmp_path / "cache").iterdir():
-        entry.write_bytes(damage(entry.read_bytes()))
-    assert run_caller(tmp_path, tmp_path / "cache") == ["compiling", "5"]
+    for damage in lambda b: b"", lambda b: b[:-9], lambda b: b[:900] + b[:-900]:
+        for entry in (tmp_path / "cache").iterdir():
+            entry.write_bytes(damage(entry.read_bytes()))
+        assert run_caller(tmp_path, tmp_path / "cache") == ["compiling", "5"]
     assert run_caller(tmp_path, tmp_path / "cache") == ["5"]
 
 

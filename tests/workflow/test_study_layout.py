@@ -93,6 +93,10 @@ def test_each_subject_counts_once_and_each_side_is_calibrated_by_itself(lab):
     lift(0.5).write("lab/A/liftR2.trc")
     assert study().summary["counts"]["run"] == 2  # the two right-arm trials share a model
 
+    first = 'RAC = "r_acromion"\n'
+    Path("lab/study.toml").write_text(CONFIG.replace(first, "").replace("RWR =", f"{first}RWR ="))
+    assert study().summary["counts"]["run"] == 4  # the order of the markers' patterns counts
+
 
 def test_a_subject_without_the_static_trial_fails_alone(lab):
     Path("lab/B/B_still.trc").unlink()

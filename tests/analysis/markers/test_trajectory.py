@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from support.ik import ARM, TIME, figure, gesture, hidden, recorded, with_coordinates
 
 import brachia as br
+from brachia.analysis.markers.solver import Solver
 
 FIGURE = figure()
 CLAMPED = with_coordinates(FIGURE, clamped=True)
@@ -43,6 +44,16 @@ def test_a_pass_through_gimbal_lock_does_not_flip():
     q = gesture((0.5, 0.8, 0.2, 1), (0.5, -0.8, 0.2, 1))
     fitted = br.inverse_kinematics(model, recorded(model, q)).motion.values
     assert fitted == pytest.approx(q, abs=0.02)
+
+
+def test_an_angle_that_follows_the_noise_is_not_searched_at_every_frame(monkeypatch):
+    searches, search = [], Solver.search
+    monkeypatch.setattr(Solver, "search", lambda *given: searches.append(1) or search(*given))
+    hanging = recorded(FIGURE, gesture((0, 0, 0, 1), (0, 0, 0, 1)), noise=0.003)
+    fit = br.inverse_kinematics(FIGURE, hanging, place=False)
+    assert (np.abs(np.diff(fit.motion["plane"])) > 1).sum() > 15
+    assert len(searches) < 10
+    assert fit.rms_error < 0.004
 
 
 def test_an_elbow_seen_only_by_the_wrist_does_not_stay_bent_backwards():

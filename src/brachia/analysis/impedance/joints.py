@@ -3,6 +3,7 @@
 Matrices are [row, free, free], and leave out the arm's inertia.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ from brachia.analysis.impedance.reflexes import (
     linear_muscles,
 )
 from brachia.arrays import Floats
-from brachia.engine.packing.system import new_workspace, system_of
+from brachia.engine.packing.cache import per_model
+from brachia.engine.packing.system import new_workspace, pack_system, system_of
 from brachia.engine.queries.hand import hand_jacobian
 from brachia.engine.queries.loads import find_net_forces
 from brachia.engine.queries.poses import gradients
@@ -169,8 +171,18 @@ def steadying_reflex(
 def _load(
     model: Model, times: Floats, q: Floats, controls: Floats, rates: Floats | float = 0.0
 ) -> Floats:
-    system, motion = system_of(model), np.zeros((len(q), 3, q.shape[1]))
+    system, motion = _without_muscles(model), np.zeros((len(q), 3, q.shape[1]))
     motion[:, 0], motion[:, 1] = q, rates
+    if controls.size:
+        controls = np.delete(controls, [each.control for each in system_of(model).muscles], axis=1)
     forces, no_loops = np.empty((len(q), system.nv)), np.empty((len(q), 0, system.nv))
-    find_net_forces(system, new_workspace(system), times, motion, controls, forces, no_loops)
+    controls, work = np.ascontiguousarray(controls), new_workspace(system)
+    find_net_forces(system, work, times, motion, controls, forces, no_loops)
     return forces
+
+
+@per_model
+def _without_muscles(model: Model) -> System:
+    """Their paths would be most of the work of finding the other forces."""
+    others = tuple(force for force in model.forces if force.name not in model.muscle_names)
+    return pack_system(replace(model, forces=others, controllers=()))
