@@ -24,6 +24,7 @@ SHOULDER = "shoulder/Models/for_CMC/TSM_subject_CMC_noWeight.osim"
 MOBL = "mobl-arms/2016/MoBL_ARMS_model_for_testing_opensim.osim"
 SHOULDER_MOTION = "shoulder/Results/IK_solutions/FLX01.mot"
 CONVERGED = 1e-9
+_T_POSE = {"arm_add_r": -1.4, "arm_add_l": -1.4, "elbow_flex_r": 1.0, "elbow_flex_l": 1.0}  # rad
 
 
 @dataclass(frozen=True)
@@ -192,19 +193,40 @@ def joint_reactions(folder: Path) -> Iterator[Race]:
     yield Race("joint reactions of the shoulder, 4 s", "OpenSim", *times, error)
 
 
+def full_body(folder: Path) -> tuple[Path, Path, Path]:
+    """Pose2Sim's model, and two synthetic trials in which it turns round twice.
+
+    The first has 73 exact frames. In the second, of 10 s at 60 Hz, its limbs swing too, and each
+    marker has 10 mm of noise, as from video.
+    """
+    setup = data_file("pose2sim/OpenSim_Setup")
+    model = br.with_marker_set(setup / "Model_Pose2Sim_simple.osim", setup / "Markers_Body25b.xml")
+    model.save(folder / "body.osim")
+    rng, names = np.random.default_rng(0), model.coordinate_names
+    low, high = np.transpose([each.range for each in model.coordinates])
+    rest = np.array([_T_POSE.get(each.name, each.default_value) for each in model.coordinates])
+    for file, frames, swing, noise in ("turn.trc", 73, 0.0, 0.0), ("noisy.trc", 601, 0.3, 0.01):
+        time = np.arange(frames) / 60
+        sway = swing * np.sin(np.outer(time, rng.uniform(1, 5, len(names))))
+        q = np.clip(rest + sway * [each.is_angle for each in model.coordinates], low, high)
+        q[:, names.index("pelvis_rotation")] = np.linspace(0, 4 * np.pi, frames)
+        positions = rng.normal(br.marker_positions(model, q), noise)
+        br.Markers(time, model.marker_names, positions).write(folder / file)
+    return folder / "body.osim", folder / "turn.trc", folder / "noisy.trc"
+
+
 def inverse_kinematics(folder: Path) -> Iterator[Race]:
     setup = data_file("shoulder/ExperimentalData/IK_setup_files/IKSetup_2019.xml")
+    flexion = data_file("shoulder/ExperimentalData/Markers/FLX01.trc")
+    body, turn, noisy = full_body(folder)
     cases = [
-        ("arm26", ARM, tutorial("arm26_elbow_flex.trc"), None),
-        (
-            "the shoulder",
-            SHOULDER,
-            data_file("shoulder/ExperimentalData/Markers/FLX01.trc"),
-            setup,
-        ),
+        ("arm26", data_file(ARM), tutorial("arm26_elbow_flex.trc"), None),
+        ("the shoulder", data_file(SHOULDER), flexion, setup),
+        ("a turning body", body, turn, None),
+        ("the same, noisy, for 10 s", body, noisy, None),
     ]
     for name, file, trial, setup in cases:
-        model, peer = br.load_model(data_file(file)), tools.load(data_file(file))
+        model, peer = br.load_model(file), tools.load(file)
         tasks = read_ik_tasks(read_object(setup).find("IKTaskSet")) if setup else ()
         tool = opensim.InverseKinematicsTool(str(setup), False) if setup else None
         their_tasks = tool and tool.get_IKTaskSet()

@@ -54,6 +54,8 @@ def converts_arguments(function: Callable[_P, _R]) -> Callable[_P, _R]:
 
 def converted(name: str, value: Any, kinds: set[str]) -> Any:
     """`value` as one of `kinds`, which are names of classes. `name` is the parameter's."""
+    if type(value).__name__ in kinds & _OPENERS.keys():
+        return value
     wanted = [kind for kind in _OPENERS if kind in kinds]
     if isinstance(value, str | PathLike):
         return value if "PathLike" in kinds else getattr(brachia, _OPENERS[wanted[0]])(value)

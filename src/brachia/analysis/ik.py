@@ -36,6 +36,7 @@ from brachia.signals.table import Table
 from brachia.signals.timeline import frames_between
 
 _GOOD_FIT = 0.003  # m RMS
+_NOISE_FRAMES, _SLOWEST = 200, 0.04  # and s between them
 _NOTICEABLE_TURN = np.radians(1.0)
 
 
@@ -135,10 +136,18 @@ def inverse_kinematics(
     else:
         # On a fixed base, up to half of the error can be due to where the subject stands.
         share = 1.0 if solver.rig.root else 0.5
-        fit = (fit.rms_error > _GOOD_FIT and remedied(share * fit.rms_error)) or fit
+        fit = (_is_poor(fit, goals) and remedied(share * fit.rms_error)) or fit
     for problem in (problems := tuple(marker_problems(fit, marker_limit))):
         warn(problem)
     return replace(fit, problems=problems) if problems else fit
+
+
+def _is_poor(fit: InverseKinematics, goals: Goals) -> bool:
+    """Whether the error is more than noise, which only frames close in time can show."""
+    if fit.rms_error <= _GOOD_FIT:
+        return False
+    start = goals[:_NOISE_FRAMES]
+    return bool(np.ptp(start.time) > _SLOWEST * len(start) or fit.rms_error > 1.5 * start.noise)
 
 
 def solve(

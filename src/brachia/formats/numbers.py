@@ -128,6 +128,8 @@ def cells(line: str, delimiter: str | None) -> list[str]:
     """The cells of one line, without the quotes and padding that a spreadsheet adds."""
     if delimiter is None:
         return [cell.strip('"') for cell in line.split()]
+    if '"' not in line and line.strip("\n"):
+        return [cell.strip() for cell in line.split(delimiter)]
     try:
         row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error as error:

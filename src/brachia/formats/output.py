@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
+from stat import S_ISREG
 
 from brachia.errors import AnalysisError, InputError
 
@@ -66,13 +67,14 @@ def whole_folder(
 
 def check_destination(path: Path, inputs: Inputs) -> None:
     """Refuse to write over a folder, a device or an input, by whatever name it is reached."""
-    with _writing(path):
-        if not path.exists():
-            return
-        if not path.is_file():
-            raise InputError(f"{path} is not a file; give the name of the file to write")
-        if _is_among(path, inputs):
-            raise InputError(f"{path} is an input and will not be replaced; write somewhere else")
+    try:
+        status = path.stat()
+    except OSError:  # it is new, or else writing it will fail and say why
+        return
+    if not S_ISREG(status.st_mode):
+        raise InputError(f"{path} is not a file; give the name of the file to write")
+    if _is_among(status, inputs):
+        raise InputError(f"{path} is an input and will not be replaced; write somewhere else")
 
 
 def check_suffix(path: Path, *suffixes: str) -> None:
@@ -86,8 +88,12 @@ def saved_load_files(excitations: Path) -> list[Path]:
     return [*folder.glob(f"{stem}.xml"), *folder.glob(f"{stem}_[0-9]*")]
 
 
-def _is_among(file: Path, inputs: Inputs) -> bool:
-    return any(source and Path(source).exists() and file.samefile(source) for source in inputs)
+def _is_among(file: os.stat_result, inputs: Inputs) -> bool:
+    for source in filter(None, inputs):
+        with suppress(OSError):
+            if os.path.samestat(file, Path(source).stat()):
+                return True
+    return False
 
 
 def _exchange(draft: Path, folder: Path, inputs: Inputs, obsolete: Iterable[Path]) -> None:
@@ -100,7 +106,7 @@ def _exchange(draft: Path, folder: Path, inputs: Inputs, obsolete: Iterable[Path
     for name in names:
         check_destination(folder / name, inputs)
     old = [folder / name for name in reversed(names) if (folder / name).exists()]
-    old += {file for file in obsolete if file not in old and not _is_among(file, inputs)}
+    old += {file for file in obsolete if file not in old and not _is_among(file.stat(), inputs)}
     moves = [(file, draft / ".replaced" / file.relative_to(folder)) for file in old]
     moves += [(draft / name, folder / name) for name in names]
     try:

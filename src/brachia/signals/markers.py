@@ -75,6 +75,8 @@ class Markers:
 
     def between(self, start: float | None = None, end: float | None = None) -> Self:
         """The frames from `start` to `end` seconds, both included. None leaves that end open."""
+        if start is None and end is None:
+            return self
         frames = frames_between(self.time, start, end)
         return replace(self, time=self.time[frames], positions=self.positions[frames])
 
@@ -119,8 +121,9 @@ class Markers:
 def _unmasked(positions: Floats) -> Floats:
     """A masked array's hidden points become gaps."""
     values = np.asarray(positions, dtype=float)
-    mask = np.asarray(getattr(positions, "mask", False))
-    return np.where(mask.any(axis=-1, keepdims=True), np.nan, values) if mask.any() else values
+    if hasattr(positions, "mask") and (mask := np.asarray(positions.mask)).any():
+        return np.where(mask.any(axis=-1, keepdims=True), np.nan, values)
+    return values
 
 
 def _axis(vertical: str) -> tuple[int, int]:

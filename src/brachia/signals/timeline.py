@@ -12,6 +12,7 @@ from brachia.errors import InputError, listed, unknown_name
 STEP = 1e-9
 """Seconds between the two rows that stand for a jump in a signal."""
 
+_DIGITS = np.array([1, 0.1, 0.01, 1e-3, 1e-4])  # s
 _ROUNDING = 0.05  # of the frame interval: 0.017 s still names the frame at 1/60 s
 _COARSE = 0.1  # of the frame interval: a last digit worth more than this distorts the motion
 _FEWEST_ODD_STEPS = 3  # one or two are more likely lost or duplicated frames than rounding
@@ -34,10 +35,10 @@ def check_axes(time: Floats, names: Sequence[str]) -> None:
     """Refuse times that are missing or do not rise, and names that repeat."""
     if time.ndim != 1 or not len(time):
         raise InputError("the times must be a list of at least one number")
-    if not np.isfinite(time).all():
-        raise InputError(f"frame {np.argmin(np.isfinite(time)) + 1} has no time")
     rising = time[1:] > time[:-1]
-    if not rising.all():
+    if np.count_nonzero(rising) < len(rising) or not (-np.inf < time[0] and time[-1] < np.inf):
+        if not np.isfinite(time).all():
+            raise InputError(f"frame {np.argmin(np.isfinite(time)) + 1} has no time")
         before, after = time[np.argmin(rising) :][:2]
         raise InputError(f"times must rise, but {after:g} s follows {before:g} s")
     if len(set(names)) < len(names):
@@ -115,15 +116,14 @@ def even_times(time: Floats, frames: Floats | None = None, rate: float | None = 
 
 def _last_digit(time: Floats) -> float:
     """What the last decimal place of the times is worth, or 0 if it is under 0.1 ms."""
-    for digit in 1, 0.1, 0.01, 1e-3, 1e-4:
-        if np.abs(time / digit - np.rint(time / digit)).max() < 1e-6:
-            return digit
-    return 0.0
+    counts = time / _DIGITS[:, None]
+    return float(_DIGITS[np.abs(counts - np.rint(counts)).max(axis=1) < 1e-6].max(initial=0.0))
 
 
 def duplicated_rows(time: Floats, values: Floats) -> Ints:
     """The rows that repeat the row before them, time and all."""
-    rows = np.flatnonzero(time[1:] == time[:-1]) + 1
+    if not len(rows := np.flatnonzero(time[1:] == time[:-1]) + 1):
+        return rows
     same = np.nan_to_num(values[rows]) == np.nan_to_num(values[rows - 1])
     return np.compress(same.all(axis=tuple(range(1, values.ndim))), rows)
 

@@ -46,6 +46,8 @@ def never_determined(model: Model, markers: Ints, tasks: Ints) -> Bools:
 
 def undetermined_frames(model: Model, solver: Solver, seen: Bools) -> Bools:
     """[frame, coordinate], given which of the solver's markers each frame has `seen`."""
+    if seen.all():  # the solver holds what these markers never determine
+        return np.zeros((len(seen), len(solver.held)), bool)
     starts = _run_starts(seen)
     shares = (
         _unseen_shares(model, solver.markers[row], solver.tasks, solver.held)
@@ -61,6 +63,8 @@ def undetermined_frames(model: Model, solver: Solver, seen: Bools) -> Bools:
 
 
 def described(model: Model, time: Floats, undetermined: Bools) -> tuple[Undetermined, ...]:
+    if not undetermined.any():
+        return ()
     starts = _run_starts(undetermined).tolist()
     return tuple(
         Undetermined(names, float(time[first]), float(time[stop - 1]), stop - first)

@@ -35,7 +35,7 @@ class ExpectedDistances:
         """For a subject of the trial's size."""
         columns = columns_of("marker", trial.names, model.marker_names)
         size = subject_size(markers_at_default(model)[columns], trial.positions)
-        points = marker_positions(model, sample_poses(model))[:, columns]
+        points = _markers_at_samples(model)[:, columns]
         size = size if size > 0 else 1.0
         distances = size * distances_between(points)
         return cls(size, distances.mean(axis=0), np.hypot(distances.std(axis=0), _PLACEMENT_ERROR))
@@ -79,6 +79,11 @@ def sample_poses(model: Model) -> Floats:
     # A Kronecker sequence, which spares the import of NumPy's random numbers.
     shares = np.outer(np.arange(1, _POSES + 1), np.cbrt(np.arange(len(low)) + 2.3)) % 1
     return np.asarray(low + shares * (high - low))
+
+
+@per_model
+def _markers_at_samples(model: Model) -> Floats:
+    return marker_positions(model, sample_poses(model))
 
 
 def distances_between(points: Floats) -> Floats:

@@ -44,10 +44,10 @@ def find_placement(
     `path` is the fit with no placement, if that has been made.
     """
     few, root = goals.sample(_FEW_FRAMES), solver.rig.root
-    rough = PlacementFit(solver, few, axes.vertical)
     # A fit that makes no search can only be worse, so a small error here settles it.
-    if not root and rough.error(solver.rig.default) <= _LEAST_GAIN:
+    if not root and solver.fit(few, solver.rig.default).rms_error <= _LEAST_GAIN:
         return None
+    rough = PlacementFit(solver, few, axes.vertical)
     at_default = markers_at_default(model)[solver.markers]
     poses = path.q[goals.time.searchsorted(few.time)] if path else Trajectory(solver, few).q
     error, placement = rough.error(poses), None

@@ -130,10 +130,8 @@ def _smoothest(poles: _Poles, goals: Goals, q: Floats, levers: Floats) -> Fits |
         ]
     )
     costs = poles.solver.fit(_asking(goals, best), q).error ** 2
-    # The median third difference of white noise is 3 σ, and an angle takes a share of that.
-    jerks = np.abs(np.diff(goals.markers, 3, axis=0))
-    noise = np.median(jerks[~np.isnan(jerks)]) / 3 if (jerks > 0).any() else 0.0
-    tolerance = max(_TOLERANCE, _ABOVE_NOISE * float(noise) / len(poles.solver.markers) ** 0.5)
+    # An angle takes only a share of the markers' noise.
+    tolerance = max(_TOLERANCE, _ABOVE_NOISE * goals.noise / len(poles.solver.markers) ** 0.5)
     winner, least = None, np.sum(_roughness(goals.time, best) ** 2)
     for guess in (line, best):
         fits = _descend(poles, goals, q, guess, levers, tolerance)

@@ -41,7 +41,7 @@ def fit_sample(model: Model, trial: Markers, count: int = 8) -> SampleFit:
         placement, _ = fit.refined(fit.best(markers_at_default(model)[markers])[0])
         goals = replace(goals, markers=placement.apply(goals.markers))
     fits = sample_path(solver, goals, count)
-    return SampleFit(goals.sample(count), fits.q, float(np.sqrt(np.mean(fits.error**2))))
+    return SampleFit(goals.sample(count), fits.q, fits.rms_error)
 
 
 def error_if_exchanged(model: Model, trial: Markers, pair: Sequence[int]) -> float:

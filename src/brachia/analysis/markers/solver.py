@@ -1,14 +1,16 @@
 """The best pose near a given one, and the search for the best of all."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from math import pi, tau
 from typing import Self
 
 import numpy as np
 
 from brachia.arrays import Bools, Floats, Ints
+from brachia.engine.packing.cache import borrowed
 from brachia.engine.packing.solvers.ik import Rig, new_fit
-from brachia.engine.solvers.ik import AT_LIMIT, Frames, find_levers, fit_frames
+from brachia.engine.solvers.ik import AT_LIMIT, Fit, Frames, find_levers, fit_frames
 
 # What a pose must gain, in metres of RMS error for each radian, to be preferred when it is:
 OUT_OF_RANGE = 2e-3
@@ -21,6 +23,7 @@ NO_GAIN = 1e-6
 _NO_TASKS, _NO_WEIGHTS = np.zeros(0, np.int64), np.zeros(0)
 _MOST_ROUNDS = 20
 _CLOSE = 1e-3  # m RMS
+_SLIGHT = _AWAY_FROM_GUESS / OUT_OF_RANGE  # rad out of range; it costs less than any other pose
 _FAR = 0.5  # rad from the last frame
 _HOPELESS = 0.3  # m RMS; the model cannot reach the markers at all
 
@@ -50,12 +53,22 @@ class Goals:
     def seen(self) -> Bools:
         return ~np.isnan(self.markers[..., 0])
 
+    @property
+    def noise(self) -> float:
+        """The σ of a marker's coordinate. The median third difference of white noise is 3 σ."""
+        jerks = np.abs(np.diff(self.markers, 3, axis=0))
+        return float(np.median(jerks[~np.isnan(jerks)]) / 3) if (jerks > 0).any() else 0.0
+
 
 @dataclass(frozen=True, eq=False)
 class Fits:
     q: Floats  # [frame, coordinate]
     misses: Floats  # [frame, marker, 3]; from the model's marker to the recorded one
     error: Floats  # [frame]; the root of the cost, and inf where the fit did not converge
+
+    @property
+    def rms_error(self) -> float:
+        return float(np.sqrt(self.error @ self.error / len(self.error)))
 
 
 class Solver:
@@ -71,7 +84,7 @@ class Solver:
         task_weights: Floats = _NO_WEIGHTS,
     ) -> None:
         """The `held` coordinates stay at their defaults."""
-        self.rig = replace(rig, limits=np.where(held, rig.default, rig.limits))
+        self.rig = _holding(rig, held)
         self.markers, self.weights, self.tasks, self.held = markers, weights, tasks, held
         self._task_weights = task_weights
         self.links = np.array([rig.stations.points[marker].link for marker in markers])
@@ -79,26 +92,30 @@ class Solver:
         root = rig.root
         self.floats = bool(root and self.links.all() and len(root.turns) + len(root.slides) == 6)
         """Whether every marker hangs from a root that is free in all six coordinates."""
-        self._fit = new_fit(self.rig, markers, weights, tasks, task_weights)
+        problem = (tuple(each.tolist()) for each in (held, markers, weights, tasks, task_weights))
+        self._workspace = partial(borrowed, _new_workspace, rig, *problem)
         self._moves = np.zeros(len(held), bool)
         self._moves[rig.skeleton.free] = ~held[rig.skeleton.free]
         self._turns = rig.is_angle & self._moves
         self._wraps = rig.is_periodic & self._moves
         self._wraps[tasks] = False
+        self._found: dict[tuple[bytes, ...], Floats] = {}
 
     def fit(self, goals: Goals, starts: Floats) -> Fits:
         """Share the frames among the poses in `starts`. Within a run, each leads to the next."""
         starts = np.atleast_2d(starts)
         run = len(goals) // len(starts)
         frames = _frames(goals, starts.repeat(run, axis=0))
-        fit_frames(self.rig.skeleton, self.rig.stations, self._fit, frames, run)
+        with self._workspace() as fit:
+            fit_frames(self.rig.skeleton, self.rig.stations, fit, frames, run)
         return Fits(frames.q, frames.misses, np.sqrt(frames.costs))
 
     def levers(self, goals: Goals, q: Floats) -> Floats:
         """[frame, coordinate]: by how many metres RMS a radian of each coordinate spoils the fit
         of these poses, once the others have made up for it. It is 1 for one that is not free."""
         levers, frames = np.ones(q.shape), _frames(goals, np.ascontiguousarray(q))
-        find_levers(self.rig.skeleton, self.rig.stations, self._fit, frames, levers)
+        with self._workspace() as fit:
+            find_levers(self.rig.skeleton, self.rig.stations, fit, frames, levers)
         return levers
 
     def with_rig(self, rig: Rig) -> Self:
@@ -113,12 +130,20 @@ class Solver:
         weights = np.append(self._task_weights, np.full(len(coordinates), weight))
         return type(self)(self.rig, self.held, self.markers, self.weights, tasks, weights)
 
-    def search(self, goal: Goals, near: Floats, anchored: Bools) -> Floats:
+    def search(self, goal: Goals, near: Floats, anchored: Bools, usual: float = 0.0) -> Floats:
         """The best pose for one frame. Of those that fit alike, it is the one most like `near`.
 
         The `anchored` coordinates had those values a frame ago, and it costs more to leave them.
-        Each round knocks the best pose so far out of its minimum in every way, and fits again.
+        An error within the `usual` one, in metres RMS, is no sign of a wrong minimum.
         """
+        # Placing a recording traces samples of it, which all start with the same search.
+        key = tuple(part.tobytes() for part in (*vars(goal).values(), near, anchored))
+        if key not in self._found:
+            self._found[key] = self._search(goal, near, anchored, max(usual, _CLOSE))
+        return self._found[key].copy()
+
+    def _search(self, goal: Goals, near: Floats, anchored: Bools, close: float) -> Floats:
+        """Each round knocks the best pose so far out of its minimum in every way, and refits."""
         costs = np.where(anchored, _AWAY_FROM_LAST_FRAME, _AWAY_FROM_GUESS) * self._turns
         low, high = self.rig.range
         ranged = ~anchored & (high - low < tau)  # such a range says which turn is meant
@@ -129,9 +154,12 @@ class Solver:
         for _ in range(_MOST_ROUNDS):
             # A close fit can be bettered only in its angles, so only the odd ones are turned.
             pose = self._unwound(best, centre)
-            is_odd = np.where(anchored, np.abs(pose - near) > _FAR, (pose < low) | (pose > high))
-            starts = self._restarts(best, near, self._turns & (is_odd | (error > _CLOSE)))
-            if error > _CLOSE and (ranged & self._turns).any():  # the middle of the ranges
+            is_outside = np.maximum(low - pose, pose - high) > _SLIGHT
+            is_odd = np.where(anchored, np.abs(pose - near) > _FAR, is_outside)
+            if error <= close and not (self._turns & is_odd).any():
+                return pose
+            starts = self._restarts(best, near, self._turns & (is_odd | (error > close)))
+            if error > close and (ranged & self._turns).any():  # the middle of the ranges
                 starts = np.vstack([starts, np.where(self._turns, centre, best)])
             fits = self.fit(goal[np.zeros(len(starts), np.int64)], starts)
             q = self._unwound(fits.q, centre)
@@ -182,6 +210,16 @@ class Solver:
         low, high = self.rig.limits
         unwound = q - tau * np.round((q - centre) / tau)
         return np.where(self._wraps & (low <= unwound) & (unwound <= high), unwound, q)
+
+
+def _holding(rig: Rig, held: Bools) -> Rig:
+    return replace(rig, limits=np.where(held, rig.default, rig.limits)) if held.any() else rig
+
+
+def _new_workspace(rig: Rig, held: tuple[bool, ...], *problem: tuple[float, ...]) -> Fit:
+    markers, tasks = (np.array(each, np.int64) for each in problem[::2])
+    weights, task_weights = (np.array(each, float) for each in problem[1::2])
+    return new_fit(_holding(rig, np.array(held)), markers, weights, tasks, task_weights)
 
 
 def _frames(goals: Goals, q: Floats) -> Frames:

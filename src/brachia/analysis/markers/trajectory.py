@@ -12,8 +12,10 @@ LEAP = 1.0
 """Radians in one frame. No limb turns so fast, though Euler angles near gimbal lock do."""
 
 _BLOCK = 512  # frames between returns to Python
+_SHORT_BLOCK = 4
 _STRIDE = 8
 _SPARSE = 0.25  # s between frames, in which an angle may well leap
+_MOST_LEAPS, _RECENT = 3, 2.0  # of one angle, and in so many seconds
 _SAME_POSE = 0.01  # rad
 _STRAYED = 0.25  # rad out of range
 # An error that has grown by both of these suggests a wrong minimum.
@@ -24,11 +26,18 @@ class Trajectory:
     """The pose of every frame. It stops short after a frame that does not converge."""
 
     def __init__(
-        self, solver: Solver, goals: Goals, undetermined: Bools | None = None, task: str = ""
+        self,
+        solver: Solver,
+        goals: Goals,
+        undetermined: Bools | None = None,
+        task: str = "",
+        *,
+        continuous: bool = True,
     ) -> None:
         """`undetermined` [frame, coordinate] marks what cannot guide the next frame. Progress is
-        reported under the name of `task`, if it has one."""
-        self._solver, self._goals = solver, goals
+        reported under the name of `task`, if it has one. Unless the angles are to be `continuous`,
+        only a poor fit is searched."""
+        self._solver, self._goals, self._is_continuous = solver, goals, continuous
         self.q = np.zeros((len(goals), len(solver.rig.default)))
         self.distances = np.zeros(goals.markers.shape[:2])
         """[frame, marker]; NaN in a gap."""
@@ -38,12 +47,13 @@ class Trajectory:
         self._trace(task)
 
     def _trace(self, task: str) -> None:
-        count, first, pose = len(self._goals), 0, self._search(0)
+        count, first, pose, size = len(self._goals), 0, self._search(0), _BLOCK
         while first < count:
-            block = slice(first, min(first + _BLOCK, count))
+            block = slice(first, min(first + size, count))
             self.store(block, self._solver.fit(self._goals[block], pose))
+            size = min(2 * size, _BLOCK)
             if correction := self._first_correction(block):
-                first, pose = correction
+                (first, pose), size = correction, _SHORT_BLOCK  # another may soon follow
                 self._retrace(first, pose)
             elif np.isinf(self.error[block]).any():
                 break
@@ -60,14 +70,14 @@ class Trajectory:
         self.q[frames], self.error[frames] = fits.q[:count], fits.error[:count]
         self.distances[frames] = np.sqrt(np.einsum("fmx,fmx->fm", misses, misses))
 
-    def _search(self, frame: int) -> Floats:
+    def _search(self, frame: int, usual: float = 0.0) -> Floats:
         """The best pose, guided by the last value that each coordinate is known to have had."""
         near, anchored = self._solver.rig.default, np.zeros(self.q.shape[1], bool)
         if frame:
             known = ~self.undetermined[max(frame - 8 * _BLOCK, 0) : frame][::-1]
             latest = self.q[frame - 1 - known.argmax(axis=0), np.arange(len(near))]
             near, anchored = np.where(known.any(axis=0), latest, near), known[0]
-        return self._solver.search(self._goals[frame : frame + 1], near, anchored)
+        return self._solver.search(self._goals[frame : frame + 1], near, anchored, usual)
 
     def _first_correction(self, block: slice) -> tuple[int, Floats] | None:
         """The first frame of a block, after its very first, for which a search finds another pose.
@@ -76,9 +86,7 @@ class Trajectory:
         an angle leaps; and where a coordinate is determined again after a gap.
         """
         q, error, unknown = self.q[block], self.error[block], self.undetermined[block]
-        leaps = (np.abs(q[1:] - q[:-1]) > LEAP) & ~unknown[1:]
-        if self._solver.rig.root:
-            leaps[np.diff(self._goals.time[block]) > _SPARSE] = False
+        leaps = self._leaps(block) & ~unknown[1:]
         suspect = np.flatnonzero((leaps | (unknown[:-1] & ~unknown[1:])).any(axis=1))
         row, searched = 0, error[0]
         while np.isfinite(error[0]):
@@ -89,20 +97,36 @@ class Trajectory:
             ]
             if not rows:
                 break
-            row = 1 + int(min(rows))
-            pose = self._search(block.start + row)
+            row, limit = 1 + int(min(rows)), usual[min(rows) - row]
+            pose = self._search(block.start + row, limit)
             if np.isinf(error[row]) or (np.abs(pose - q[row]) > _SAME_POSE)[~unknown[row]].any():
                 return block.start + row, pose
             # One wild frame must not blunt the test for all that follow.
             searched = np.clip(error[row], searched, searched * _WORSE_FACTOR + _WORSE_MARGIN)
         return None
 
+    def _leaps(self, block: slice) -> Bools:
+        """[frame, coordinate], from the block's second frame: the leaps that are worth a search.
+
+        An angle that keeps leaping is following the markers' noise, which no search can mend.
+        """
+        time = self._goals.time[: block.stop]
+        first = time.searchsorted(time[block.start] - _RECENT)
+        time, q = time[first:], self.q[first : block.stop]
+        leaps = np.abs(q[1:] - q[:-1]) > LEAP
+        if self._solver.rig.root and leaps.any():
+            leaps[np.diff(time) > _SPARSE] = False
+            counts = np.cumulative_sum(leaps, axis=0, include_initial=True)
+            recent: Ints = counts[1:] - counts[time[1:].searchsorted(time[1:] - _RECENT)]
+            leaps &= self._is_continuous & (recent <= _MOST_LEAPS)
+        return np.asarray(leaps[block.start - first :])
+
     def _better_start(self, count: int) -> tuple[int, Floats] | None:
         """A first frame near gimbal lock cannot show which set of Euler angles stays in range.
 
         If these frames stray, refit them backwards from a search at the furthest.
         """
-        solver, known = self._solver, self.undetermined[:count].sum(axis=0) == 0
+        solver, known = self._solver, np.asarray(~self.undetermined[:count].any(axis=0))
         if root := solver.rig.root:  # no set keeps a body that turns right round in range
             known[root.turns] &= np.ptp(self.q[:count, root.turns], axis=0) < tau
         beyond = solver.beyond_range(self.q[:count], known)
@@ -128,10 +152,18 @@ class Trajectory:
         back = back[: _leading((self.undetermined[back] == self.undetermined[frame]).all(axis=1))]
         if not len(back):
             return
-        fits = solver.fit(self._goals[back], pose)
-        gain = self.error[back] - fits.error
-        gain += OUT_OF_RANGE * (solver.beyond_range(self.q[back]) - solver.beyond_range(fits.q))
-        count = _leading(gain > -NO_GAIN)
+        for size in _SHORT_BLOCK, 8 * _SHORT_BLOCK, len(back):
+            frames = back[:size]
+            fits = solver.fit(self._goals[frames], pose)
+            gain = self.error[frames] - fits.error
+            gain += OUT_OF_RANGE * (
+                solver.beyond_range(self.q[frames]) - solver.beyond_range(fits.q)
+            )
+            count = _leading(gain > -NO_GAIN)
+            has_met = np.abs(fits.q[-1] - self.q[frames[-1]]).max() < _SAME_POSE
+            if count < size or has_met:
+                back = frames
+                break
         old, new = np.linalg.norm([self.q[back[-1]], fits.q[-1]] - solver.rig.default, axis=1)
         if 0 < count < frame or (count and new > old + _SAME_POSE):
             better = np.flatnonzero(gain[:count] > NO_GAIN).max(initial=-1) + 1
@@ -149,7 +181,8 @@ def sample_path(solver: Solver, goals: Goals, count: int) -> Fits:
     stride = _STRIDE if solver.rig.root else 1
     dense = goals.sample((count - 1) * stride + 1)
     few = goals.sample(count)
-    return solver.fit(few, Trajectory(solver, dense).q[dense.time.searchsorted(few.time)])
+    path = Trajectory(solver, dense, continuous=False)
+    return solver.fit(few, path.q[dense.time.searchsorted(few.time)])
 
 
 def _leading(flags: Bools) -> int:

@@ -136,6 +136,9 @@ def moving_trunk(model: Model, solver: Solver, positions: Floats) -> Trunk | Non
     rig, root = solver.rig, solver.rig.root
     pinned = root.link if root and solver.links.all() and not len(root.slides) else 0
     columns = np.flatnonzero(solver.links == pinned)
+    base = positions[:, columns].reshape(len(positions), -1)
+    if not (np.fmax.reduce(base) - np.fmin.reduce(base) > _LARGEST_SWAY / np.sqrt(3)).any():
+        return None
     sways = np.array([_sway(positions[:, column]) for column in columns])
     if not (sways > _LARGEST_SWAY).any():
         return None

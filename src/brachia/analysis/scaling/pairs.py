@@ -38,21 +38,22 @@ def derived_measurements(
     `together` says which of the markers are ever seen at the same time: [name, name].
     """
     by_name = dict(zip(model.marker_names, model.markers, strict=True))
-    bare = replace(model, forces=(), disabled=(), markers=tuple(by_name[name] for name in names))
+    markers = tuple(by_name[name] for name in names)
+    bare = replace(model, forces=(), disabled=(), wrap_objects=(), markers=markers)
     first, second = np.nonzero(np.triu(together, 1))
 
     def spans(variant: Model, q: Floats) -> Floats:
         positions = marker_positions(variant, q)
-        lengths: Floats = np.linalg.norm(positions[first] - positions[second], axis=-1)
+        lengths: Floats = np.linalg.norm(
+            positions[..., first, :] - positions[..., second, :], axis=-1
+        )
         return lengths
 
     is_long = spans(bare, pose) >= _SHORTEST
     first, second = first[is_long], second[is_long]
     lengths = spans(bare, pose)
     placing = np.array([LANDMARK_ERROR if each.fixed else PLACEMENT_ERROR for each in bare.markers])
-    drift = np.zeros_like(lengths)
-    for q in _nearby_poses(model, pose):
-        drift = np.maximum(drift, np.abs(spans(bare, q) / lengths - 1))
+    drift = np.abs(spans(bare, _nearby_poses(model, pose)) / lengths - 1).max(axis=0, initial=0.0)
     found: dict[str, tuple[Pair, ...]] = {}
     for index, body in enumerate(model.bodies):
         report("Choosing pairs of markers", index / len(model.bodies))

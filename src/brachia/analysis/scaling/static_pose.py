@@ -52,12 +52,12 @@ def place_markers(
     Fixed markers stay. As in OpenSim, markers that the trial does not name are removed. The options
     are those of `inverse_kinematics`.
     """
-    notes = [*markers.notes]
-    recording = prepare(model, markers, up, side, rename, notes, repair=place and repair)
+    notes, repair = [*markers.notes], place and repair
+    recording = prepare(model, markers, up, side, rename, notes, repair=repair)
     # OpenSim fits the frames within the range, but moves the markers to the frames that cover it.
     within = recording.with_trial(recording.trial.between(start, end))
-    still = replace(within, trial=averaged(within.trial, robust=place and repair))
-    targets = averaged(covering(recording.trial, start, end), robust=place and repair)
+    still = replace(within, trial=averaged(within.trial, robust=repair))
+    targets = averaged(covering(recording.trial, start, end), robust=repair)
     solver, goals = fitting_problem(model, still, [*tasks], weights or {}, coordinates, notes)
     fit = solve(model, still, solver, goals, place, notes)
     if fit.undetermined:

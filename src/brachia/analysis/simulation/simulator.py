@@ -11,7 +11,7 @@ from brachia import progress
 from brachia.analysis.motions.root import root_columns, with_root_held
 from brachia.analysis.simulation.pushes import pushable
 from brachia.analysis.simulation.states import checked_states, initial_state
-from brachia.analysis.simulation.stepping import check_settings, failure, run_kernel
+from brachia.analysis.simulation.stepping import check_settings, failure
 from brachia.analysis.simulation.threads import available_cores, run_on_threads
 from brachia.analysis.verdict.readiness import require_dynamics
 from brachia.arguments import converts_arguments, in_order
@@ -24,7 +24,7 @@ from brachia.engine.integrate.rollouts import (
     roll_out,
 )
 from brachia.engine.integrate.sliding import CATCH_SIZE
-from brachia.engine.integrate.stepper import PAUSED, Stepper
+from brachia.engine.integrate.stepper import OK, PAUSED, Stepper
 from brachia.engine.jit import load
 from brachia.engine.packing.cache import borrowed
 from brachia.engine.packing.paths.forecast import new_forecast
@@ -33,6 +33,7 @@ from brachia.engine.queries.poses import default_pose
 from brachia.engine.system import System
 from brachia.errors import AnalysisError, InputError
 from brachia.model import Model
+from brachia.model.forces import ExternalLoad
 
 _FEWEST_STEPS_FOR_THREAD = 32  # starting a thread takes as long as a few of them
 _SHARES_PER_THREAD = 16  # enough for the threads to end together
@@ -77,6 +78,7 @@ class Simulator:
         self._simulated, self.notes = with_root_held(model) if self._held else (model, ())
         self._arms = _new_batch(self._simulated, self.batch, self.dt)
         self._is_reset = self._is_pushable = False
+        self._has_loads = any(isinstance(force, ExternalLoad) for force in model.forces)
         self._rollouts: Rollouts | None = None  # kept from step to step, since packing is slow
 
     @property
@@ -126,9 +128,9 @@ class Simulator:
         batch.states[chosen] = starts
         batch.start[chosen], batch.tensions[chosen] = time, 0.0
 
-        def reset(system: System, stepper: Stepper, share: Ints) -> Iterator[float]:
+        def reset(system: System, stepper: Stepper, share: Ints) -> int:
             reset_arms(system, stepper, batch, share)
-            yield time
+            return OK
 
         load(reset_arms)
         self._share_out(reset, chosen, 1)
@@ -145,8 +147,8 @@ class Simulator:
         controls = checked_array("controls", u, (self.batch, len(self.model.controlled)))
         if force is not None:
             force = checked_array("force", force, (self.batch, 3))[:, None]
-        with progress.muted():
-            return self._roll_out(controls[:, None], force)[:, 1].copy()
+        self._roll_out(controls[:, None], force)
+        return self.state
 
     def roll_out(self, u: ArrayLike, force: ArrayLike | None = None) -> Floats:
         """Take a `step` for each of ``u[batch, step, control]``, with ``force[batch, step, 3]``.
@@ -156,19 +158,23 @@ class Simulator:
         controls = checked_array("controls", u, (self.batch, "step", len(self.model.controlled)))
         if force is not None:
             force = checked_array("force", force, (*controls.shape[:2], 3))
-        states, self._rollouts = self._roll_out(controls, force), None
-        return states
+        rollouts, self._rollouts = self._roll_out(controls, force, "Simulating"), None
+        for arm in self.failures:
+            rollouts.states[arm, rollouts.rows[arm] :] = self._arms.states[arm]
+        progress.report("Simulating", 1.0)
+        return rollouts.states
 
     def __repr__(self) -> str:
         return f"<Simulator of {self.batch} × {self.model.name!r}, in steps of {self.dt:g} s>"
 
-    def _roll_out(self, controls: Floats, force: Floats | None) -> Floats:
+    def _roll_out(self, controls: Floats, force: Floats | None, task: str = "") -> Rollouts:
+        """Progress is reported under the name of `task`, if it has one."""
         if not self._is_reset:
             raise InputError("reset the simulator before its first step")
-        steps, now = controls.shape[1], self.time
+        steps = controls.shape[1]
         check_settings(steps * self.dt, self._accuracy)
-        if self.batch:
-            require_dynamics(self._simulated, now.min(), now.max() + steps * self.dt)
+        if self.batch and self._has_loads:
+            require_dynamics(self._simulated, self.time.min(), self.time.max() + steps * self.dt)
         if force is not None and force.any():
             self._make_pushable()
             controls = np.concatenate([controls, force], axis=2)
@@ -182,18 +188,15 @@ class Simulator:
         rollouts.controls[:], rollouts.rows[:] = controls, 0
         rollouts.states[:, 0] = self._arms.states
 
-        def advance(system: System, stepper: Stepper, share: Ints) -> Iterator[float]:
-            arguments = system, stepper, self._arms, rollouts, share, np.empty(steps + 1)
-            for time in run_kernel("the batch", roll_out, *arguments):
-                progress.report("Simulating", share[0] / self.batch)
-                yield time
+        def advance(system: System, stepper: Stepper, share: Ints) -> int:
+            if task:
+                progress.report(task, share[0] / self.batch)
+            times = np.empty(steps + 1)
+            return roll_out(system, stepper, self._arms, rollouts, share, times).status
 
         load(roll_out)  # here, where compiling is reported and can be interrupted
         self._share_out(advance, np.arange(self.batch), steps)
-        progress.report("Simulating", 1.0)
-        for arm in self.failures:
-            rollouts.states[arm, rollouts.rows[arm] :] = self._arms.states[arm]
-        return rollouts.states
+        return rollouts
 
     def _place_root(self, states: Floats) -> None:
         q = states[:, self.model.layout.q]
@@ -210,9 +213,12 @@ class Simulator:
             self._arms = replace(self._arms, controls=np.ascontiguousarray(controls))
 
     def _share_out(
-        self, work: Callable[[System, Stepper, Ints], Iterator[float]], arms: Ints, steps: int
+        self, work: Callable[[System, Stepper, Ints], int], arms: Ints, steps: int
     ) -> None:
-        """Give `arms` to `work` in shares, on as many threads as that many `steps` repay."""
+        """Give `arms` to `work` in shares, on as many threads as that many `steps` repay.
+
+        It is called again with the same share for as long as it returns `PAUSED`.
+        """
         system = system_of(self._simulated)
         threads = max(
             min(self._threads, len(arms), len(arms) * steps // _FEWEST_STEPS_FOR_THREAD), 1
@@ -221,11 +227,13 @@ class Simulator:
         size = min(max(size, _LEAST_STEPS_IN_SHARE // max(steps, 1), 1), _MOST_ARMS_IN_SHARE)
         firsts = iter(range(0, len(arms), size))
 
-        def take_shares() -> Iterator[float]:
+        def take_shares() -> Iterator[None]:
             with borrowed(new_stepper, system, self._accuracy) as stepper:
                 for first in firsts:
                     share = arms[first : first + size]
-                    yield from work(system, stepper, share)
+                    while work(system, stepper, share) == PAUSED:
+                        yield
+                    yield
                     if self.strict and (self._arms.status[share] > PAUSED).any():
                         arm, cause = min(self.failures.items())
                         raise AnalysisError(f"arm {arm} of the batch {cause}")

@@ -15,6 +15,10 @@ def run_on_threads(work: Callable[[], Iterator[object]], threads: int) -> None:
 
     An error or Ctrl-C in one stops the others where they next yield.
     """
+    if threads == 1:
+        for _ in work():
+            pass
+        return
     stop = Event()
 
     def exhaust() -> None:
@@ -26,8 +30,6 @@ def run_on_threads(work: Callable[[], Iterator[object]], threads: int) -> None:
             stop.set()
             raise
 
-    if threads == 1:
-        return exhaust()
     with ThreadPoolExecutor(threads - 1) as pool:
         others = [pool.submit(exhaust) for _ in range(threads - 1)]
         try:
@@ -36,4 +38,3 @@ def run_on_threads(work: Callable[[], Iterator[object]], threads: int) -> None:
                 other.result()
         finally:
             stop.set()
-    return None

@@ -6,10 +6,10 @@ from numpy.typing import ArrayLike
 from brachia.arguments import converts_arguments
 from brachia.arrays import Floats
 from brachia.engine.multibody.skeleton import Skeleton
-from brachia.engine.packing.cache import borrowed, per_model
-from brachia.engine.packing.skeleton import SkeletonBuilder, new_kinematics
-from brachia.engine.queries.poses import as_frames
-from brachia.engine.queries.stations import Stations, locate_stations
+from brachia.engine.packing.cache import per_model
+from brachia.engine.packing.skeleton import SkeletonBuilder
+from brachia.engine.queries.poses import as_frames, station_positions
+from brachia.engine.queries.stations import Stations
 from brachia.model import Model
 from brachia.model.hand import hand as find_hand
 
@@ -24,10 +24,7 @@ def hand_position(
 
     `hand` names a marker, or a body for its mass centre. By default it is ``br.hand(model)``.
     """
-    (skeleton, stations), (times, poses) = packed_hand(model, hand), as_frames(model, q, time)
-    positions = np.empty((len(poses), 1, 3))
-    with borrowed(new_kinematics, skeleton) as kin:
-        locate_stations(skeleton, kin, stations, times, poses, positions)
+    positions = station_positions(*packed_hand(model, hand), *as_frames(model, q, time))
     return positions.reshape(*np.shape(q)[:-1], 3)
 
 

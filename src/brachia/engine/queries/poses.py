@@ -206,7 +206,15 @@ def _pack_inertia(model: Model) -> tuple[System, Skeleton]:
 def _locate(
     model: Model, skeleton: Skeleton, stations: Stations, q: ArrayLike, time: ArrayLike
 ) -> Floats:
-    times, poses = as_frames(model, q, time)
-    positions = np.empty((len(poses), len(stations.points), 3))
-    locate_stations(skeleton, new_kinematics(skeleton), stations, times, poses, positions)
+    positions = station_positions(skeleton, stations, *as_frames(model, q, time))
     return positions.reshape(*np.shape(q)[:-1], *positions.shape[1:])
+
+
+def station_positions(
+    skeleton: Skeleton, stations: Stations, times: Floats, poses: Floats
+) -> Floats:
+    """[frame, station, 3], for frames as `as_frames` gives them."""
+    positions = np.empty((len(poses), len(stations.points), 3))
+    with borrowed(new_kinematics, skeleton) as kin:
+        locate_stations(skeleton, kin, stations, times, poses, positions)
+    return positions

@@ -8,7 +8,7 @@ has a point mass wᵢ at each marker, so the composite-rigid-body algorithm give
 from math import inf, isnan, sqrt
 
 from brachia.engine.jit import Indices, Matrix, Struct, Tensor, Vector, kernel, shared_kernel
-from brachia.engine.linalg.dense import add_scaled, copy, fill, inner
+from brachia.engine.linalg.dense import add_scaled, copy, fill, inner, solve_ldl
 from brachia.engine.linalg.spatial import MASSLESS, NULL, Inertia, force_at
 from brachia.engine.linalg.vectors import IDENTITY, Vec3, dot, outer
 from brachia.engine.multibody.constraints import (
@@ -264,6 +264,23 @@ def fit_frames(skeleton: Skeleton, stations: Stations, fit: Fit, frames: Frames,
 
 
 @kernel
+def _compliance(fit: Fit, i: int) -> float:
+    """Entry (i, i) of the inverse of the factored system: that of H⁻¹, less the loops' share."""
+    constraints, size = fit.constraints, len(fit.step)
+    factors, column = constraints.matrix, fit.step  # of L⁻¹, which is 0 above its diagonal
+    column[i], total = 1.0, factors[i, i]
+    for k in range(i + 1, size):
+        column[k] = -inner(column[i:k], factors[k][i:])
+        total += column[k] * column[k] * factors[k, k]
+    for row in range(len(constraints.target)):
+        constraints.target[row] = constraints.response[row, i]
+    solve_ldl(constraints.compliance, constraints.target)
+    for row in range(len(constraints.target)):
+        total -= constraints.target[row] * constraints.response[row, i]
+    return float(total)
+
+
+@kernel
 def find_levers(
     skeleton: Skeleton, stations: Stations, fit: Fit, frames: Frames, levers: Matrix
 ) -> None:
@@ -278,8 +295,4 @@ def find_levers(
             fit.stiffness[i] = _RIGID if fit.lower[i] == fit.upper[i] else _LEAST_DAMPING
         _factor(fit)
         for i in range(len(fit.step)):
-            fill(fit.step, 0.0)
-            fill(fit.constraints.target, 0.0)
-            fit.step[i] = 1.0
-            solve_kkt(fit.constraints, fit.step)
-            levers[frame, skeleton.free[i]] = 1 / sqrt(max(fit.step[i], 1.0))
+            levers[frame, skeleton.free[i]] = 1 / sqrt(max(_compliance(fit, i), 1.0))

@@ -35,7 +35,7 @@ def is_export(file: TextIO) -> bool:
     """Whether the file starts as Nexus's exports do. It is left at its start."""
     start = file.read(_PEEK)
     file.seek(0)
-    return bool(_OPENING.search(start))
+    return "sub" in start.lower() and bool(_OPENING.search(start))  # the search alone is slow
 
 
 def read_section(file: TextIO, wanted: tuple[str, ...], size: int, name: str) -> Columns:

@@ -16,10 +16,11 @@ from brachia.analysis.simulation.simulator import Simulator
 from brachia.analysis.simulation.states import checked_states
 from brachia.analysis.simulation.stepping import check_settings
 from brachia.analysis.verdict.readiness import require_dynamics
-from brachia.analysis.workspace.poses import coordinate_ranges, within_ranges
+from brachia.analysis.workspace.poses import coordinate_ranges
 from brachia.arrays import Bools, Floats, Ints, checked_array
 from brachia.engine.packing.system import DEFAULT_ACCURACY, system_of
-from brachia.engine.queries.hand import hand_position
+from brachia.engine.queries.hand import hand_position, packed_hand
+from brachia.engine.queries.poses import station_positions
 from brachia.errors import InputError, ResultWarning, unknown_name
 from brachia.learning.tasks.picture import Camera, Image
 from brachia.learning.tasks.postures import resting_states
@@ -104,7 +105,8 @@ class Episodes:
         require_dynamics(model, 0.0, rules.seconds)
         model, self.notes = with_root_held(model)
         self.model, self.rules = model, rules
-        self._trials = None
+        self._trials, self._hand = None, packed_hand(model, rules.hand)
+        self._bounds = coordinate_ranges(model) + np.array([[-1], [1]]) * rules.range_margin
         if rules.task is None:
             self._starts = resting_states(model)
             self._goals = hand_position(model, self._starts[:, model.layout.q], hand=rules.hand)
@@ -198,14 +200,14 @@ class Episodes:
             q[:, outer] -= 2 * np.pi * np.round((q[:, outer] - middle) / (2 * np.pi))
             near = pole_distances(model, gimbal, q) < _NEAR_POLE
             q[:, outer] = np.where(near[:, None], middle, q[:, outer])
-        return ~within_ranges(model, q, self.rules.range_margin)
+        return np.asarray(((q < self._bounds[0]) | (q > self._bounds[1])).any(axis=1))
 
     def _locate_hands(self, q: Floats) -> None:
-        self.hands = hand_position(self.model, q, self.arms.time, self.rules.hand)
-        wanted = self.targets
+        times, wanted = self.arms.time, self.targets
+        self.hands = station_positions(*self._hand, times, q.copy())[:, 0]
         if self._trials:
             last = self._trials.go.shape[1] - 1
-            now = self._rows, (self.arms.time / self.rules.dt).round().astype(int).clip(0, last)
+            now = self._rows, (times / self.rules.dt).round().astype(int).clip(0, last)
             self.targets, self._go, wanted = (each[now] for each in self._trials[1:])
         misses = wanted - self.hands
         self.distances = np.sqrt(np.vecdot(misses, misses))
