@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import brachia as br
+from brachia.analysis.motions import motion
 from brachia.workflow.summary import to_json
 
 
@@ -15,6 +16,13 @@ def test_the_whole_job_in_memory():
     assert result.scaling.factors["r_humerus"] == pytest.approx((1.05,) * 3)
     np.testing.assert_allclose(result.kinematics.motion.values, recorded.motion.values, atol=1e-4)
     np.testing.assert_array_equal(result.replay.states.values, result.tracking.states.values)
+
+
+def test_a_trial_is_smoothed_once(monkeypatch):
+    calls, smooth = [], motion._smooth_motion
+    monkeypatch.setattr(motion, "_smooth_motion", lambda *given: calls.append(1) or smooth(*given))
+    br.run_trial("arm", br.synthetic_recording().markers)
+    assert len(calls) == 1
 
 
 def test_problems_are_warned_of():

@@ -1,6 +1,6 @@
 """Reads a model's coordinates from a table, and smooths them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import tau
 from typing import Final, Literal
@@ -147,7 +147,24 @@ class SmoothMotion:
         return motion
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class SharedMotion(Table):
+    """A motion that nothing will change, so that the stages of a job need smooth it only once."""
+
+    smoothed: dict[object, SmoothMotion] = field(default_factory=dict, init=False)
+
+
 def smooth_motion(
+    model: Model, table: Table, lowpass: Lowpass, start: float | None, end: float | None
+) -> SmoothMotion:
+    if not isinstance(table, SharedMotion):
+        return _smooth_motion(model, table, lowpass, start, end)
+    if (key := (model.coordinates, lowpass, start, end)) not in table.smoothed:
+        table.smoothed[key] = _smooth_motion(model, table, lowpass, start, end)
+    return table.smoothed[key]
+
+
+def _smooth_motion(
     model: Model, table: Table, lowpass: Lowpass, start: float | None, end: float | None
 ) -> SmoothMotion:
     """The filter sees as much of the record around the range as has no gap."""

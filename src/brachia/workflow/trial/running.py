@@ -10,6 +10,7 @@ from brachia.analysis.ik import InverseKinematics
 from brachia.analysis.measures.isb import isb_angles
 from brachia.analysis.measures.reach import measure_reach
 from brachia.analysis.measures.repetitions import find_repetitions
+from brachia.analysis.motions.motion import SharedMotion
 from brachia.analysis.reactions import joint_reactions
 from brachia.analysis.simulation.simulate import Simulation, simulate
 from brachia.analysis.track import Tracking, track
@@ -88,7 +89,7 @@ def analyse_trial(
         intervals = known_intervals(fit)
         longest = max(intervals, key=len)
         done.doubt(*gap_problems(fit, longest))
-        motion = motion_around(model, markers, fit, settings)
+        motion = SharedMotion(**vars(motion_around(model, markers, fit, settings)))
         lowpass, (start, end) = settings.lowpass, longest.time[[0, -1]]
         reach = measure_reach(
             model, motion, hand=settings.hand, lowpass=lowpass, start=start, end=end
