@@ -106,6 +106,22 @@ def test_the_endpoints_variance_is_that_of_noisy_simulations():
     assert found.costs["endpoint-variance"] == pytest.approx(states[:, 25:, 0].var(0).mean(), 0.1)
 
 
+def test_an_arm_co_contracts_and_so_varies_less_under_noise(arm):
+    def variance(movement):
+        noise = np.random.default_rng(0).normal(0, 0.07, (150, *movement.controls.shape))
+        first, controls = movement.states.values[0], movement.controls * (1 + noise)
+        states = br.simulate_batch(arm, controls, first, movement.dt)[:, -6:]
+        return br.hand_position(arm, states[..., arm.layout.q]).var(axis=0).sum(axis=1).mean()
+
+    steady, easy = (
+        br.optimize(arm, START, GOAL, joints=True, hold=0.1, cost=cost)
+        for cost in ("endpoint-variance", "effort")
+    )
+    assert steady.converged
+    assert variance(steady) < 0.5 * variance(easy)
+    assert steady.activations["TRIlat"][-20:].mean() > 1.5 * easy.activations["TRIlat"][-20:].mean()
+
+
 def test_a_users_cost_is_heeded(horizontal, reach):
     def high_hand(t, x, u):
         return np.maximum(br.hand_position(horizontal, x[:, horizontal.layout.q])[:, 1] - 0.45, 0)
@@ -166,6 +182,23 @@ def test_feedback_meets_a_push(horizontal, reach, tmp_path):
     assert miss(saved, [push]) < 0.2 * miss(reach.excitations, [push])
     with pytest.raises(br.InputError, match="other states"):
         br.load_regulator(tmp_path / "feedback.npz", "arm")
+
+
+def test_feedback_calls_on_other_muscles_when_one_is_off(arm, tmp_path):
+    """A regulator of version 1 has no metrics, so it only clamps what its gains ask for."""
+    found, file = br.optimize(arm, START, GOAL, joints=True, hold=0.1), tmp_path / "old.npz"
+    found.controller.save(file)
+    with np.load(file) as saved:
+        arrays = {name: saved[name] for name in saved if name != "metrics"}
+    np.savez(file, **arrays | {"version": 1})
+
+    def miss(drive):
+        how = found.controller.simulation | {"pushes": [br.Push(0.2, 0.3, (10, 0, 0))]}
+        last = br.simulate(arm, drive, **how).states.values[-1, arm.layout.q]
+        return np.linalg.norm(br.hand_position(arm, last) - found.hand.values[-1, :3])
+
+    assert miss(found.controller) < 0.3 * miss(found.excitations)
+    assert miss(found.controller) < 0.5 * miss(br.load_regulator(file, arm))
 
 
 @pytest.mark.parametrize(

@@ -7,16 +7,14 @@ from numbers import Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachia.analysis.optimal.plant import Linearization, Plant
-from brachia.analysis.optimal.signals import hand_slopes, joint_forces, step_torques
+from brachia.analysis.optimal.plant import Plant
+from brachia.analysis.optimal.signals import drives_of, joint_forces, step_torques
 from brachia.analysis.optimal.terms import Cost, Reads, Steps
+from brachia.analysis.optimal.variance import EndpointVariance
 from brachia.analysis.sharing.criteria import control_weights
 from brachia.arrays import Floats
 from brachia.engine.queries.hand import hand_position
 from brachia.errors import InputError, unknown_name
-
-ACTIVATION_LAG = 0.02  # s
-NOISE, NOISE_INTERVAL = 0.1, 0.01  # the second in seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +30,10 @@ class Effort(Cost):
     name, is_linear = "effort", True
 
     def signal(self, steps: Steps) -> Floats:
-        return np.asarray(np.sqrt(control_weights(steps.model, self.weights)) * _drives(steps))
+        return np.asarray(np.sqrt(control_weights(steps.model, self.weights)) * drives_of(steps))
 
     def reads(self, plant: Plant) -> Reads:
-        direct = np.setdiff1d(np.arange(len(plant.model.controlled)), plant.commanded)
-        return Reads(plant.activations, plant.activations, direct)
+        return Reads(plant.activations, plant.activations, plant.direct)
 
 
 class ExcitationRate(Cost):
@@ -48,10 +45,22 @@ class ExcitationRate(Cost):
     name, order, is_linear = "excitation-rate", 1, True
 
     def signal(self, steps: Steps) -> Floats:
-        return _drives(steps)
+        return drives_of(steps)
 
     def reads(self, plant: Plant) -> Reads:
         return Effort().reads(plant)
+
+
+class ActivationRate(Cost):
+    """The integral of the activations' squared rates of change, in 1/s."""
+
+    name, is_linear = "activation-rate", True
+
+    def signal(self, steps: Steps) -> Floats:
+        return (steps.after - steps.before)[:, steps.model.layout.activations] / steps.dt
+
+    def reads(self, plant: Plant) -> Reads:
+        return Reads(plant.activations, plant.activations)
 
 
 class HandJerk(Cost):
@@ -91,40 +100,7 @@ class JointLoad(Cost):
         return joint_forces(steps, self.joints)
 
     def reads(self, plant: Plant) -> Reads:
-        direct = np.setdiff1d(np.arange(len(plant.model.controlled)), plant.commanded)
-        return Reads((), plant.columns, direct)
-
-
-class EndpointVariance(Cost):
-    """The variance of the hand's position while it holds the goal (Harris and Wolpert 1998), in m².
-
-    Each command has white noise, whose mean over 10 ms has a standard deviation of a tenth of the
-    command. No feedback corrects it. Each iteration takes the arm's response to noise as given, so
-    the movement avoids noisy commands, but does not stiffen the arm to resist them.
-    """
-
-    name, is_linear, needs_hold = "endpoint-variance", True, True
-
-    def signal(self, steps: Steps) -> Floats:
-        return _drives(steps._replace(before=steps.after))
-
-    def reads(self, plant: Plant) -> Reads:
-        return Effort().reads(plant)._replace(before=())
-
-    def gains(self, steps: Steps, plant: Plant, linear: Linearization, arrival: int) -> Floats:
-        """By a Lyapunov recursion on how much a change of state spreads the hand."""
-        size, held = len(plant.columns), plant.steps - arrival + 1
-        slopes, spread = hand_slopes(steps, plant.poses), np.zeros((size, size))
-        variances = np.empty((plant.steps, len(plant.model.controlled)))
-        for step in reversed(range(plant.steps)):
-            if step + 1 >= arrival:
-                spread[: len(plant.poses), : len(plant.poses)] += (
-                    slopes[step].T @ slopes[step] / held
-                )
-            dynamics = linear.states[step, plant.columns]
-            by_point = dynamics.T @ spread @ dynamics
-            spread, variances[step] = by_point[:size, :size].copy(), by_point.diagonal()[size:]
-        return np.asarray(NOISE * np.sqrt(NOISE_INTERVAL * variances.clip(0.0)) / plant.dt)
+        return Reads((), plant.columns, plant.direct)
 
 
 class Custom(Cost):
@@ -197,13 +173,3 @@ def as_costs(given: Costs) -> list[Cost]:
     if not isinstance(given, Iterable):
         raise InputError(f"a cost is a name, a function or one of brachia.costs, not {given!r:.80}")
     return [cost for each in given for cost in as_costs(each)]
-
-
-def _drives(steps: Steps) -> Floats:
-    """[row, control]: a + 0.02 s · da/dt for each activation a, or else the control itself."""
-    model, drives = steps.model, steps.controls.copy()
-    muscles = {each.name for each in model.muscles if not each.instant_activation}
-    lagging = [index for index, name in enumerate(model.control_names) if name in muscles]
-    before, after = (states[:, model.layout.activations] for states in (steps.before, steps.after))
-    drives[:, lagging] = (before + after) / 2 + (after - before) * (ACTIVATION_LAG / steps.dt)
-    return drives

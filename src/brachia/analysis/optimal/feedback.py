@@ -13,23 +13,24 @@ from brachia.analysis.optimal.quadratic import new_riccati
 from brachia.analysis.optimal.terms import Term
 from brachia.arguments import converts_arguments
 from brachia.arrays import Floats, checked_array
-from brachia.engine.optimal.policy import find_commands, obey_commands
+from brachia.engine.optimal.policy import bound_commands, find_commands, obey_commands
 from brachia.engine.optimal.riccati import factor_stage
 from brachia.errors import InputError
 from brachia.formats.archives import read_archive, write_archive
 from brachia.model import Model
 
-_CONTENT, _VERSION = "regulator", 1
+_CONTENT, _VERSION = "regulator", 2
 _MISS = 3e-4  # s of effort, for one tolerance of a goal
-_STRAYING = 3.0  # effort, for a radian from the movement
-_FALL_TIME = 0.2  # s; it makes changes of activation dear, since they can fall only slowly
+_STRAYING = 500.0  # effort, for a radian from the movement
+_FALL_TIME = 0.25  # s; it makes changes of activation dear, since they can fall only slowly
+_LEAST_RANGE = 1e-12
 _SAME_TIME = 1e-9  # s
 
 
-def feedback_gains(plant: Plant, task: Task, iterate: Iterate) -> Floats:
-    """[step, control, state]: the linear-quadratic regulator of effort and the goals.
+def regulator_of(plant: Plant, task: Task, iterate: Iterate) -> "Regulator":
+    """The linear-quadratic regulator of effort, the goals and the path.
 
-    It takes no account of the controls' bounds, since a push can call on a muscle that is off.
+    Its gains take no account of the bounds, since a push can call on a muscle that is off.
     """
     linear, size = plant.linearize(iterate, True), len(plant.columns)
     weights = [1.0, *[_MISS / plant.dt] * len(task.goals), *[_MISS] * len(task.tracked)]
@@ -49,7 +50,8 @@ def feedback_gains(plant: Plant, task: Task, iterate: Iterate) -> Floats:
         factor_stage(riccati, step)
     gains = np.zeros((*riccati.gains.shape[:2], plant.model.layout.nx))
     gains[..., plant.columns] = riccati.gains
-    return gains
+    assert iterate.rows is not None
+    return Regulator(plant, iterate.rows, iterate.controls, gains, np.linalg.inv(riccati.roots).mT)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,8 +62,13 @@ class Regulator:
     rows: Floats
     controls: Floats
     gains: Floats
+    metrics: Floats
+    """``[step, control, control]``: commands that are off by e add |metric · e|² to the cost."""
 
     def __call__(self, time: float, state: Floats) -> Floats:
+        """Where a muscle cannot do as the gains ask, the others make up for it at least cost."""
+        from scipy.optimize import lsq_linear
+
         plant, times = self.plant, self.plant.times
         step = plant.knots[1:-1].searchsorted(time + _SAME_TIME)
         row = times[1:-1].searchsorted(time + _SAME_TIME)
@@ -72,6 +79,10 @@ class Regulator:
         commands = np.empty_like(controls)
         find_commands(plant.system, plant.actuation, planned, controls, commands)
         commands += self.gains[step] @ (state - planned)
+        bounds, metric = np.zeros((1, 4, len(controls))), self.metrics[step]
+        bound_commands(plant.system, plant.actuation, state[None], bounds)
+        least, most = bounds[0, 0], np.maximum(bounds[0, 2], bounds[0, 0] + _LEAST_RANGE)
+        commands = lsq_linear(metric, metric @ commands, (least, most), "bvls").x
         obey_commands(plant.system, plant.actuation, state, commands, controls)
         return controls
 
@@ -85,7 +96,12 @@ class Regulator:
         """As an ``.npz`` file, which `load_regulator` opens."""
         model = self.plant.model
         names = {"state_names": model.state_names, "control_names": model.control_names}
-        arrays = {"states": self.rows, "controls": self.controls, "gains": self.gains}
+        arrays = {
+            "states": self.rows,
+            "controls": self.controls,
+            "gains": self.gains,
+            "metrics": self.metrics,
+        }
         write_archive(path, _CONTENT, _VERSION, {"knots": self.plant.knots, **names, **arrays})
 
 
@@ -104,9 +120,15 @@ def load_regulator(path: str | PathLike[str], model: Model) -> Regulator:
         if not (len(knots) > 1 and 0.0 < np.diff(knots).min() <= np.diff(knots).max() <= 1.0):
             raise InputError("its knots are not the times of a movement")
         plant = Plant(model, knots)
+        metrics = np.tile(
+            np.eye(count), (plant.steps, 1, 1)
+        )  # with which commands are only clamped
+        if file.value("version", int) > 1:
+            metrics = file.array("metrics", float, plant.steps, count, count)
         return Regulator(
             plant,
             file.array("states", float, len(plant.times), size),
             file.array("controls", float, plant.steps, count),
             file.array("gains", float, plant.steps, count, size),
+            metrics,
         )

@@ -83,23 +83,21 @@ class OptimalMovement(Plottable):
         speeds = np.linalg.norm(np.gradient(positions, time, axis=0, edge_order=2), axis=1)
         return Table(time, ("x", "y", "z", "speed"), np.column_stack([positions, speeds]), False)
 
-    @cached_property
+    @property
     def gains(self) -> Floats:
         """``[step, control, state]``: the local feedback gains.
 
         For a deviation from `states`, they give the change in the activation to reach by the end
         of the step. For a control with no activation, they give the change in the control.
         """
-        from brachia.analysis.optimal.feedback import feedback_gains
-
-        return feedback_gains(self._problem.plant, self._problem.task, self._iterate)
+        return self.controller.gains
 
     @cached_property
     def controller(self) -> "Regulator":
         """The excitations with that feedback, for `simulate` with ``control_interval=dt``."""
-        from brachia.analysis.optimal.feedback import Regulator
+        from brachia.analysis.optimal.feedback import regulator_of
 
-        return Regulator(self._problem.plant, self.states.values, self.controls, self.gains)
+        return regulator_of(self._problem.plant, self._problem.task, self._iterate)
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "not converged"

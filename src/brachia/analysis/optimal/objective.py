@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brachia.analysis.optimal.costs import Effort
+from brachia.analysis.optimal.costs import ActivationRate, Effort
 from brachia.analysis.optimal.goals import Goal, in_words, tolerances
-from brachia.analysis.optimal.plant import Iterate, Linearization, Plant
-from brachia.analysis.optimal.terms import Cost, Term
+from brachia.analysis.optimal.plant import Iterate, Plant
+from brachia.analysis.optimal.terms import Cost, Local, Term
 from brachia.arrays import Floats
 
 _PENALTY = 3e-3  # of the cost, for a miss of one tolerance
 _TRACKING_PENALTY = 0.4  # the same, for all of a recorded motion
-_TIE_BREAK = 0.02  # of the other costs
+_TIE_BREAK = 0.01  # of the other costs
+_SMOOTHING = 0.14  # s; the added effort also counts each activation's rate, times this
 _SWAMPING = 3.0  # times the cost
 _KEPT_CURVATURE = 0.003
 _LEAST_COST = 1e-10
@@ -58,15 +59,21 @@ class Measure(NamedTuple):
 
 class Objective:
     def __init__(self, plant: Plant, task: Task, costs: Sequence[Cost], guess: Iterate) -> None:
-        """Costs that leave muscles' shares open get a little effort, which settles them."""
+        """Costs that leave muscles' shares open get a little effort, without chatter."""
         self.plant, self.task = plant, task
-        self._adds_effort = not any(isinstance(cost, Effort) for cost in costs)
-        costs = [*costs, *[Effort()] * self._adds_effort]
+        self._given = len(costs)
+        if not any(isinstance(cost, Effort) for cost in costs):
+            costs = [
+                *costs,
+                Effort(),
+                *[ActivationRate(weight=_SMOOTHING**2)] * bool(len(plant.activations)),
+            ]
         self.costs, self.goals, self.tracked = (
             [Term(cost, plant, task.hand, guess) for cost in some]
             for some in (costs, task.goals, task.tracked)
         )
         self.terms = [*self.costs, *self.tracked, *self.goals]
+        self.local_costs = [term for term in self.costs if term.cost.is_local]
         self.scale = self.penalty = 0.0
         """The size of the cost, and what a miss of one tolerance adds to it."""
         self._unheld = sum(term.width for term in (*self.costs, *self.tracked))
@@ -76,16 +83,25 @@ class Objective:
         self._range_shifts = self._shifts[held:].reshape(plant.steps, *task.ranges.shape)
         self.tolerances = tolerances(plant.model)
 
-    def reweigh(self, iterate: Iterate, linear: Linearization) -> None:
-        """Take in a new linearization. The scale of the penalties follows the highest cost."""
-        for term in self.costs:
-            term.gains = term.cost.gains(term.steps(iterate), self.plant, linear, self.task.arrival)
+    def localize(self, iterate: Iterate, caution: float) -> None:
+        """Give each cost that needs one a new stand-in, which has its value at this iterate."""
+        for term in self.local_costs:
+            linear = self.plant.linearize(iterate, iterate.rows is None)
+            local = Local(
+                term.steps(iterate), self.plant, iterate, linear, self.task.arrival, caution
+            )
+            term.stand_in(term.cost.about(local))
+
+    def reweigh(self, iterate: Iterate) -> None:
+        """The scale of the penalties follows the highest cost."""
         if self.scale:
             self.scale = max(self.scale, self.cost(iterate))
             return
-        if self._adds_effort:
-            *others, effort = (term.value(iterate) for term in self.costs)
-            self.costs[-1].weight = _TIE_BREAK * sum(others) / max(effort, _LEAST_COST) or 1.0
+        if added := self.costs[self._given :]:
+            given = sum(term.value(iterate) for term in self.costs[: self._given])
+            factor = _TIE_BREAK * given / max(added[0].value(iterate), _LEAST_COST) or 1.0
+            for term in added:
+                term.weight *= factor
         self.scale = max(self.cost(iterate), _LEAST_COST)
         self._set_penalty(_PENALTY * self.scale)
         # With many coordinates, the feedback that a stiff penalty asks for saturates the muscles.

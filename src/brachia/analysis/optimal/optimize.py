@@ -12,7 +12,6 @@ from brachia.analysis.optimal.goals import in_words
 from brachia.analysis.optimal.movement import OptimalMovement
 from brachia.analysis.optimal.objective import Objective
 from brachia.analysis.optimal.places import Place
-from brachia.analysis.optimal.plant import Plant
 from brachia.analysis.optimal.solver import Solution, Solver
 from brachia.analysis.optimal.tasks import Problem, Reach, following, reaching
 from brachia.analysis.simulation.schedule import Schedule
@@ -88,7 +87,7 @@ def _movement(problem: Problem, objective: Objective, solution: Solution) -> Opt
     steps = plant.steps - problem.run_out
     values = [term.value(iterate, steps) for term in objective.costs]
     if problem.run_out:
-        plant, iterate = Plant(model, plant.knots[: steps + 1]), iterate.first(steps)
+        plant, iterate = plant.first(steps), iterate.first(steps)
         problem, solution = problem._replace(plant=plant), solution._replace(iterate=iterate)
     assert iterate.rows is not None
     held = np.pad(

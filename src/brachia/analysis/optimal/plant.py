@@ -4,6 +4,7 @@ A step's *point* is its first state, without the columns that follow from others
 commands. `engine.optimal.policy` says what a command is.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,9 +13,8 @@ import numpy as np
 from brachia.analysis.simulation.derivatives import Rollouts
 from brachia.analysis.simulation.schedule import row_times
 from brachia.analysis.simulation.stepping import run_kernel
-from brachia.arrays import Floats
+from brachia.arrays import Floats, Ints
 from brachia.engine.integrate.states import reset_stepper
-from brachia.engine.integrate.stepper import FIRST_STEP
 from brachia.engine.integrate.trajectory import Trajectory
 from brachia.engine.optimal.policy import (
     Actuation,
@@ -23,12 +23,13 @@ from brachia.engine.optimal.policy import (
     follow_policy,
     obey_all_commands,
 )
-from brachia.engine.packing.cache import borrowed
+from brachia.engine.packing.cache import borrowed, per_model
 from brachia.engine.packing.system import DEFAULT_ACCURACY, new_stepper, system_of
 from brachia.engine.system import NO_STATE
 from brachia.model import Model
 
-_ROUGH = 1e-3, 0.01  # the accuracy, and the first step in seconds
+# A linearization's accuracy, and its first step in seconds.
+_ROUGH, _FINE = (1e-3, 0.01), (1e-4, 0.002)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,14 @@ class Feedback(NamedTuple):
     offsets: Floats
 
 
+@per_model
+def lagging_controls(model: Model) -> tuple[Ints, Ints]:
+    """The controls whose commands are activations, and those activations' columns."""
+    lagging = [each for each in system_of(model).muscles if each.activation_column != NO_STATE]
+    controls = np.array([each.control for each in lagging], np.int64)
+    return controls, np.array(model.layout.activations, np.int64)
+
+
 class Plant:
     def __init__(self, model: Model, knots: Floats) -> None:
         self.model, self.system, self.knots = model, system_of(model), knots
@@ -71,7 +80,7 @@ class Plant:
         self.times = row_times(knots, [])
         layout, count = model.layout, len(model.controlled)
         triads = [i for i, each in enumerate(self.system.skeleton.coordinates) if each.triad >= 0]
-        self.speeds = 2 * np.union1d(layout.free, triads).astype(np.int64) + 1
+        self.speeds = 2 * np.array(sorted({*layout.free, *triads}), np.int64) + 1
         self.poses = 2 * np.array(layout.free, np.int64)
         self.columns = np.concatenate(
             [self.poses, self.speeds, np.arange(2 * layout.nq, layout.nx)]
@@ -84,17 +93,23 @@ class Plant:
         for muscle in self.system.muscles:  # beyond these, an excitation changes nothing
             least[muscle.control] = max(least[muscle.control], muscle.hill.min_activation)
             most[muscle.control] = min(most[muscle.control], muscle.hill.max_activation)
-        lagging = [each for each in self.system.muscles if each.activation_column != NO_STATE]
-        self.commanded = np.array([each.control for each in lagging], np.int64)
-        """The controls whose commands are activations, which are the columns `activations`."""
-        self.activations = np.array(layout.activations, np.int64)
+        self.commanded, self.activations = lagging_controls(model)
+        self.direct = np.delete(np.arange(count), self.commanded)
+        """The controls that are their own commands."""
         self.actuation = Actuation(dt=self.dt, least=least, most=most)
 
         # Each activation depends on its own past alone, so one seed serves for them all.
-        self._others = np.setdiff1d(np.arange(layout.nx), self.activations)
+        self._others = np.delete(np.arange(layout.nx), self.activations)
         self._seeds = np.zeros((len(self._others) + 1, 2, layout.nx))
         self._seeds[np.arange(len(self._others)), 1, self._others] = 1.0
         self._seeds[-1, 1, self.activations] = 1.0
+
+    def first(self, steps: int) -> "Plant":
+        """Cut short after so many."""
+        plant = copy(self)
+        plant.steps, plant.knots = steps, self.knots[: steps + 1]
+        plant.times = self.times[: steps * self.rows_per_step + 1]
+        return plant
 
     def guessed(self, states: Floats, commands: Floats) -> Iterate:
         """With the controls that come nearest to `commands`."""
@@ -103,9 +118,9 @@ class Plant:
         return Iterate(states, controls, commands)
 
     def linearize(self, iterate: Iterate, rough: bool) -> Linearization:
-        accuracy, first_step = _ROUGH if rough else (DEFAULT_ACCURACY, FIRST_STEP)
+        accuracy, first_step = _ROUGH if rough else _FINE
         rollouts = Rollouts(
-            self.model, self.dt, accuracy, hold_root=False, rough=True, is_checked=True
+            self.model, self.dt, accuracy, hold_root=False, rough=rough, is_checked=True
         )
         starts, seeds, times = iterate.states[:-1], self._seeds, self.knots[:-1]
         job = rollouts.run(starts, iterate.controls[:, None], times, first_step, seeds, len(seeds))

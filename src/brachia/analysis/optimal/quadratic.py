@@ -15,6 +15,7 @@ from brachia.engine.optimal.interior_point import StagewiseProgram, improve
 from brachia.engine.optimal.riccati import Riccati
 
 _MOST_ITERATIONS = 40
+_SLOWNESS = 0.25  # s; a command's rate times this is damped as its level is
 _FEASIBLE = 0.01  # of the first iterate's infeasibility
 
 
@@ -44,7 +45,13 @@ class QuadraticModel:
         entries, others = (np.r_[each, each, poses, poses] for each in (commands, activations))
         signs = np.repeat([-1.0, 1.0, -1.0, 1.0], [count, count, nv, nv])
         limits = (each[self._finite] for each in (entries, others, signs))
-        self.qp = new_program(plant.steps + 1, self._size, count, *limits)
+        self.qp, self._is_warm = new_program(plant.steps + 1, self._size, count, *limits), False
+
+        # Under a cost of smoothness, the undamped feedback is so sharp that it saturates and rings.
+        damped, rates = np.eye(self._size + count), np.zeros((0, self._size + count))
+        if any(term.order and not term.cost.is_linear for term in objective.costs):
+            rates = (damped[commands] - damped[activations]) * (_SLOWNESS / plant.dt)
+        self._metric = np.diag(damped[np.r_[poses, commands]].sum(axis=0)) + rates.T @ rates
 
     def linearize(self, iterate: Iterate, linear: Linearization) -> None:
         plant, riccati, point = self.objective.plant, self.qp.riccati, self._unremembered
@@ -80,7 +87,7 @@ class QuadraticModel:
             row, first = rows.stop, last
         np.matmul(self._jacobian.mT, self._jacobian, out=qp.hessians[:-1])
         qp.gradients[:-1] = np.vecmat(self._residuals, self._jacobian)
-        self._diagonals = np.einsum("sii->si", qp.hessians[:-1]).copy()
+        qp.hessians[-1], self._damping = 0.0, 0.0
 
         least, least_slope, most, most_slope = self._bounds.swapaxes(0, 1)
         commands = 2 * least.shape[1]
@@ -98,13 +105,13 @@ class QuadraticModel:
     def minimize(self, damping: float, gap: float) -> Step:
         """To within `gap`. A change of 1 in a pose or command throughout costs `damping`."""
         qp, objective, nv = self.qp, self.objective, len(self.objective.plant.poses)
-        diagonals = np.einsum("sii->si", qp.hessians)
-        diagonals[:-1], diagonals[-1] = self._diagonals, 0.0
-        diagonals[:, :nv] += damping / len(diagonals)
-        diagonals[:, self._size :] += damping / len(diagonals)
+        qp.hessians[:] += (damping - self._damping) / len(qp.hessians) * self._metric
+        self._damping = damping
 
         # The program is half the merit. It starts from the last multipliers, but well inside.
-        center = gap / max(qp.bounds.size, 1)
+        # With none to go on it starts further inside, or its first steps would be very short.
+        center = (gap if self._is_warm else objective.scale) / max(qp.bounds.size, 1)
+        self._is_warm = True
         qp.points[:] = 0.0
         qp.slacks[:] = np.maximum(qp.bounds + qp.softness * qp.multipliers, 1e-4)
         qp.slacks[:] = np.maximum(qp.slacks, np.minimum(center / qp.multipliers, 1e-2))

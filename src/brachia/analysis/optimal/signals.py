@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from brachia.analysis.optimal.plant import lagging_controls
 from brachia.analysis.optimal.terms import Steps
 from brachia.analysis.reactions import Wanted, reactions_along
 from brachia.analysis.simulation.history import History
@@ -19,7 +20,21 @@ from brachia.errors import unknown_name
 from brachia.model import Model
 from brachia.model.frames import GROUND
 
+ACTIVATION_LAG = 0.02  # s
 _NUDGE = 1e-7  # rad or m
+
+
+def commands_of(steps: Steps) -> Floats:
+    """[row, control]: the activation that each step reaches, or else the control itself."""
+    return drives_of(steps._replace(before=steps.after))
+
+
+def drives_of(steps: Steps) -> Floats:
+    """[row, control]: a + 0.02 s · da/dt for each activation a, or else the control itself."""
+    drives, (controls, columns) = steps.controls.copy(), lagging_controls(steps.model)
+    before, after = steps.before[:, columns], steps.after[:, columns]
+    drives[:, controls] = (before + after) / 2 + (after - before) * (ACTIVATION_LAG / steps.dt)
+    return drives
 
 
 def hand_slopes(steps: Steps, columns: Ints) -> Floats:

@@ -16,6 +16,9 @@ from brachia.errors import AnalysisError
 TOLERANCE = 1e-3
 """The share of the cost that a lightly damped step may still promise to save."""
 
+_LOOSE_TOLERANCE = 5e-3
+"""The same for costs of smoothness and variance, which every corner of a muscle roughens."""
+
 KINK_TOLERANCE = 0.02
 """The same where a kink in a muscle's path lets no step be taken."""
 
@@ -24,7 +27,8 @@ _LEAST_DAMPING, _LIGHT_DAMPING, _STALLED_DAMPING = 0.03, 10.0, 300.0
 _SHARES = 1.0, 0.5, 0.2  # of a step
 _ROUGHLY, _NEARLY = 0.1, 0.02  # promises at which soft and stiff penalties are updated
 _STIFFENING, _MOST_STIFFENINGS = 5.0, 3
-_MOST_LEAPS = 3
+_MOST_LEAPS, _WORST_LEAP = 3, 3.0  # the second times the cost
+_FIRST_CAUTION, _MORE_CAUTION = 0.5, 3.0  # as in `Local`; the second is a factor
 
 Ending = Literal["minimum", "goal", "stall", "iterations"]
 """A local minimum; a goal that comes no nearer; no step that helps; or too many iterations."""
@@ -45,19 +49,52 @@ class Solver:
     def __init__(self, objective: Objective, guess: Iterate) -> None:
         self.objective, self.model, self.iterate = objective, QuadraticModel(objective), guess
         self.damping, self.promise, self.rough = _FIRST_DAMPINGS[0], 1.0, True
+        is_loose = any(term.cost.needs_hold for term in objective.costs)
+        self.tolerance = _LOOSE_TOLERANCE if is_loose else TOLERANCE
         self._is_linearized, self._aimed_penalty = False, 0.0
         self._last_miss, self._stiffenings = inf, 0
 
     def solve(self, most_iterations: int) -> Solution:
-        """After a stall it leaps, by a whole step that may make things worse, and goes on."""
+        self.objective.localize(self.iterate, _FIRST_CAUTION)
         self._leave_guess()
+        found = self._minimize(1, most_iterations)
+        if self.objective.local_costs:
+            found = self._relocalize(found, most_iterations)
+        progress.report("Optimizing", 1.0)
+        return found
+
+    def _relocalize(self, best: Solution, most_iterations: int) -> Solution:
+        """Minimize one stand-in after another, as in a trust-region method."""
+        objective, caution = self.objective, _FIRST_CAUTION
+        objective.localize(best.iterate, caution)
+        least = objective.cost(best.iterate)
+        while best.ending == "minimum":
+            self._start_from(best.iterate)
+            found = self._minimize(best.iterations, most_iterations)
+            best = best._replace(iterations=found.iterations)
+            promised = least - objective.cost(found.iterate)
+            if found.ending == "iterations":
+                objective.localize(best.iterate, caution)
+                return best._replace(ending="iterations", promise=promised / least)
+            objective.localize(found.iterate, caution)
+            saved = least - objective.cost(found.iterate) if found.ending == "minimum" else 0.0
+            if saved > 0.0:
+                best, least = found, least - saved
+            if saved < promised / 2:
+                caution *= _MORE_CAUTION
+                objective.localize(best.iterate, caution)
+            if promised < KINK_TOLERANCE * least:
+                break
+        return best
+
+    def _minimize(self, iterations: int, most_iterations: int) -> Solution:
+        """After a stall it leaps, by a whole step that may make things worse, and goes on."""
         stalls: list[Solution] = []
-        found = self._descend(1, most_iterations)
+        found = self._descend(iterations, most_iterations)
         most_leaps = 0 if self.objective.tracked else _MOST_LEAPS  # a motion has no way round
         while found.ending == "stall" and len(stalls) < most_leaps and self._leap():
             stalls.append(found)
             found = self._descend(found.iterations + 1, most_iterations)
-        progress.report("Optimizing", 1.0)
 
         def badness(each: Solution) -> tuple[float, float]:
             leeway = 1.0 - KINK_TOLERANCE * (each.ending == "minimum")
@@ -70,21 +107,31 @@ class Solver:
         while ending is None and iterations < most_iterations:
             iterations, (now, step) = iterations + 1, self._plan_step()
             promise, was_rough = self.promise * max(self.damping / _LIGHT_DAMPING, 1.0), self.rough
-            shares = _SHARES if promise >= TOLERANCE else () if self.objective.tracked else (1.0,)
+            shares = (
+                _SHARES if promise >= self.tolerance else () if self.objective.tracked else (1.0,)
+            )
             has_moved = self._take(now, step, shares)  # only goals still gain from a last step
             is_met = self.objective.worst_miss(self.iterate).size <= 1.0
             is_stalled = self.damping > _STALLED_DAMPING and not was_rough
             is_stalled &= not has_moved or self.promise < 3 * TOLERANCE
-            if is_met and promise < (KINK_TOLERANCE if is_stalled else TOLERANCE):
+            if is_stalled and is_met:
+                promise = self._light_promise()
+            if is_met and promise < (KINK_TOLERANCE if is_stalled else self.tolerance):
                 ending = "minimum"
             elif not self._update_multipliers(step):
                 ending = "goal"
             elif is_stalled and (is_met or self.damping > 100 * _STALLED_DAMPING):
                 ending = "stall"
-            progress.report("Optimizing", min(max(log(promise, TOLERANCE), 0.0), 0.99))
+            progress.report("Optimizing", min(max(log(promise, self.tolerance), 0.0), 0.99))
         miss = self.objective.worst_miss(self.iterate)
         promise = promise if ending else self.promise
         return Solution(self.iterate, iterations, ending or "iterations", miss, promise)
+
+    def _light_promise(self) -> float:
+        kept, self.damping = (self.damping, self.promise), _LIGHT_DAMPING
+        self._plan_step()
+        promise, (self.damping, self.promise) = self.promise, kept
+        return promise
 
     def _leave_guess(self) -> None:
         """With more damping if need be, which keeps the feedback tight about the guess."""
@@ -102,10 +149,13 @@ class Solver:
 
     def _leap(self) -> bool:
         self.damping = _FIRST_DAMPINGS[0]
-        found, _ = self._try(self._plan_step()[1], 1.0)
-        if found:
-            self._start_from(found)
-        return found is not None
+        now, step = self._plan_step()
+        for share in _SHARES:
+            found, measure = self._try(step, share)
+            if found and measure and measure.cost < _WORST_LEAP * now.cost:
+                self._start_from(found)
+                return True
+        return False
 
     def _start_from(self, iterate: Iterate) -> None:
         self.iterate, self._is_linearized, self.rough = iterate, False, True
@@ -117,14 +167,14 @@ class Solver:
         objective, iterate = self.objective, self.iterate
         if not self._is_linearized:
             linear = objective.plant.linearize(iterate, self.rough)
-            objective.reweigh(iterate, linear)
+            objective.reweigh(iterate)
             self.model.linearize(iterate, linear)
             self._is_linearized = True
         now = objective.measure(iterate)
         size = max(now.cost + self._aimed_penalty, 1e-3 * objective.scale)
-        gap = size * min(max(0.1 * self.promise, TOLERANCE / 4), 0.03)
+        gap = size * min(max(0.1 * self.promise, self.tolerance / 4), 0.03)
         if objective.tracked:  # the guess is near the minimum, so the first steps can be the last
-            gap = size * TOLERANCE / 4
+            gap = size * self.tolerance / 4
         step = self.model.minimize(self.damping * size, gap)
         if iterate.rows is not None:
             self._aimed_penalty = step.aim.total - step.aim.cost

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brachia import progress
 from brachia.analysis.motions.motion import Lowpass, constrained_motion, motion_table, smooth_motion
 from brachia.analysis.motions.root import with_root_of
 from brachia.analysis.motions.tilts import for_simulation
@@ -17,14 +16,17 @@ from brachia.analysis.optimal.places import Place, Target, as_target
 from brachia.analysis.optimal.plant import Iterate, Plant
 from brachia.analysis.optimal.signals import speeds_by_rates
 from brachia.analysis.optimal.trunk import with_trunk_following, with_trunk_held
-from brachia.analysis.sharing.criteria import criteria
 from brachia.analysis.simulation.states import checked_states
-from brachia.analysis.track import tracked_rows
 from brachia.analysis.verdict.readiness import require_dynamics
 from brachia.arrays import Floats
+from brachia.engine.integrate.trajectory import Trajectory
+from brachia.engine.packing.cache import borrowed
+from brachia.engine.packing.solvers.qp import new_statics
 from brachia.engine.packing.solvers.tracker import extrapolated
+from brachia.engine.packing.system import new_workspace
 from brachia.engine.queries.poses import assembled, default_pose
-from brachia.errors import InputError, listed
+from brachia.engine.solvers.balanced_states import balance_states
+from brachia.errors import AnalysisError, InputError, listed
 from brachia.model import Model
 from brachia.signals.table import Table
 
@@ -95,11 +97,7 @@ def reaching(model: Model, reach: Reach) -> Problem:
     poses = np.array([target.near for target in targets])
     frames = _least_jerk(plant, plant.knots[numbers], poses, speeds, ranges)
     guess = _first_guess(plant, frames, start)
-    goals = _goals(
-        plant,
-        dict(zip(numbers[1:], targets[1:], strict=True)),
-        frames[plant.rows_per_step :: plant.rows_per_step, 0],
-    )
+    goals = _goals(plant, dict(zip(numbers[1:], targets[1:], strict=True)), frames[1:, 0])
     return Problem(plant, Task(goals, [], ranges, arrival, reach.hand), guess, (*held, *notes))
 
 
@@ -124,9 +122,10 @@ def following(
     rows = steps * plant.rows_per_step + 1
     frames = smoothed.at(plant.times[:rows])
     reference = motion_table(model, plant.times[:rows], frames[:, 0])
-    frames = np.concatenate([frames, extrapolated(frames[-1], plant.times[rows:] - last)])
+    beyond = extrapolated(frames[-1], plant.knots[steps + 1 :] - last)
+    frames = np.concatenate([frames[:: plant.rows_per_step], beyond])
     guess = _first_guess(plant, frames, None, round(_TENDON_LAG / dt))
-    q, rates, _ = frames[plant.rows_per_step :: plant.rows_per_step].swapaxes(0, 1)
+    q, rates, _ = frames[1:].swapaxes(0, 1)
     speeds = np.matvec(speeds_by_rates(model, plant.knots[1:], q), rates[:, model.layout.free])
     goal = joint_goal(plant, q, speeds, q, 0)
     task = Task([], [goal], np.full((2, model.layout.nv), [[-inf], [inf]]), steps, hand)
@@ -195,14 +194,14 @@ def _ranges(model: Model, poses: Floats) -> Floats:
 def _least_jerk(
     plant: Plant, times: Floats, poses: Floats, speeds: Floats, ranges: Floats
 ) -> Floats:
-    """[row, order, coordinate]: from these `speeds` to rest, through `poses` at `times`."""
+    """[knot, order, coordinate]: from these `speeds` to rest, through `poses` at `times`."""
     from scipy.interpolate import make_interp_spline
 
     ends: Any = [(1, speeds), (2, 0 * speeds)], [(1, 0 * speeds), (2, 0 * speeds)]
-    q = make_interp_spline(times, poses, 5, bc_type=ends)(plant.times.clip(max=times[-1]))
+    q = make_interp_spline(times, poses, 5, bc_type=ends)(plant.knots.clip(max=times[-1]))
     free = plant.model.layout.free
     q[:, free] = q[:, free].clip(*ranges)
-    q, interval = assembled(plant.model, q, plant.times), plant.dt / plant.rows_per_step
+    q, interval = assembled(plant.model, q, plant.knots), plant.dt
     frames = np.zeros((len(q), 3, q.shape[1]))
     frames[:, 0], frames[1:-1, 1] = q, (q[2:] - q[:-2]) / (2 * interval)
     frames[0, 1] = speeds
@@ -211,17 +210,22 @@ def _least_jerk(
 
 
 def _first_guess(plant: Plant, frames: Floats, start: Floats | None, lead: int = 0) -> Iterate:
-    """By tracking ``frames[row, order, coordinate]``, and leaving out the reserves that it took.
+    """By static optimization of ``frames[knot, order, coordinate]``, leaving out its reserves.
 
     Muscles on elastic tendons start with the activations that they have `lead` steps later.
     """
-    model = plant.model
-    with progress.muted():
-        rows = tracked_rows(
-            model, plant.times, frames, criteria(model, None, False, None, None).statics
+    model, system, count = plant.model, plant.system, len(plant.model.controlled)
+    controls, states = np.empty((len(frames), count)), np.empty((len(frames), model.layout.nx))
+    statics, rows = (
+        new_statics(model, system, np.ones(count)),
+        Trajectory(plant.knots, controls, False, states),
+    )
+    with borrowed(new_workspace, system) as work:
+        done = balance_states(system, work, statics, np.ascontiguousarray(frames), rows)
+    if done < len(frames):
+        raise AnalysisError(
+            f"the first guess's load could not be shared at {plant.knots[done]:g} s"
         )
-    knots = rows.times.searchsorted(plant.knots - _ON_GRID * plant.dt)
-    states, controls = rows.states[knots], rows.controls[knots, : len(model.controlled)]
     states[0] = states[0] if start is None else start
     lagging = (each for each in plant.system.muscles if not each.hill.instant)
     elastic = [each.activation_column for each in lagging if each.hill.elastic]

@@ -37,6 +37,19 @@ class Reads(NamedTuple):
     controls: Sequence[int] | Ints = ()
 
 
+class Local(NamedTuple):
+    """An iterate, with its dynamics."""
+
+    steps: Steps
+    plant: Plant
+    iterate: Iterate
+    linear: Linearization
+    arrival: int
+    """The number of steps before the hold."""
+    caution: float
+    """How much of a cost's value its stand-in should charge for a wholly different movement."""
+
+
 @dataclass(frozen=True, eq=False)
 class Cost:
     """``weight · ∫ |dⁿ signal / dtⁿ|² dt``, where n is the `order`."""
@@ -45,6 +58,8 @@ class Cost:
     weight: float = 1.0
 
     is_linear: ClassVar[bool] = False
+    is_local: ClassVar[bool] = False
+    """Whether it is no sum of squares itself."""
     needs_hold: ClassVar[bool] = False
     """Whether it is defined for a movement that stays at rest after it ends."""
 
@@ -67,9 +82,14 @@ class Cost:
     def reads(self, plant: Plant) -> Reads:
         return Reads((), range(plant.model.layout.nx), range(len(plant.model.controlled)))
 
-    def gains(self, steps: Steps, plant: Plant, linear: Linearization, arrival: int) -> Floats:
-        """Factors on the signal, ``[step, component]``, that depend on the local dynamics."""
-        return np.ones((1, 1))
+    @property
+    def offset(self) -> float:
+        """What is taken from the integral."""
+        return 0.0
+
+    def about(self, local: Local) -> "Cost":
+        """A sum of squares that stands in for it near an iterate, if it `is_local`."""
+        return self
 
 
 class Term:
@@ -82,9 +102,8 @@ class Term:
 
     def __init__(self, cost: Cost, plant: Plant, hand: str | None, guess: Iterate) -> None:
         self.cost, self.plant, self.hand, self.order = cost, plant, hand, cost.order
-        self.weight, self.gains = cost.weight, np.ones((plant.steps, 1))
-        self._reads = [np.array(each, np.int64) for each in cost.reads(plant)]
-        self._slopes: list[Floats] = []
+        self.weight = cost.weight
+        self.stand_in(cost)
         self._stencil = [(-1) ** lag * comb(self.order, lag) for lag in range(self.order + 1)]
         start = guess.states[[0, 0]]
         held = guess.controls[:1].copy()
@@ -94,19 +113,26 @@ class Term:
         self._counted[: self.order] = not start[0, plant.model.layout.v].any()
         self.width = self._at_rest.shape[1]
 
+    def stand_in(self, cost: Cost) -> None:
+        self.local, self._reads = cost, [np.array(e, np.int64) for e in cost.reads(self.plant)]
+        self._slopes: list[Floats] = []
+        self._latest: tuple[Iterate, Floats] | None = None
+
     def steps(self, iterate: Iterate) -> Steps:
         plant, number, states = self.plant, np.arange(len(iterate.controls)), iterate.states
         known = plant.knots[number + 1], states[:-1], states[1:], iterate.controls
         return Steps(plant.model, self.hand, plant.dt, number, *known)
 
     def signal(self, iterate: Iterate) -> Floats:
-        return self._signal(self.steps(iterate))
+        if self._latest is None or self._latest[0] is not iterate:
+            self._latest = iterate, self._signal(self.steps(iterate))
+        return self._latest[1]
 
     @property
     def factors(self) -> Floats:
-        """[step, component]; from differences of the signal to residuals."""
+        """[step, 1]; from differences of the signal to residuals."""
         scale = np.sqrt(self.weight * self.plant.dt) / self.plant.dt**self.order
-        return np.asarray(scale * self._counted * self.gains)
+        return np.asarray(scale * self._counted)
 
     def residuals(self, iterate: Iterate) -> Floats:
         signal = self.signal(iterate)
@@ -116,12 +142,15 @@ class Term:
 
     def value(self, iterate: Iterate, steps: int | None = None) -> float:
         """Over all the steps, or the first so many."""
-        return float(np.square(self.residuals(iterate)[:steps]).sum())
+        return (
+            float(np.square(self.residuals(iterate)[:steps]).sum())
+            - self.weight * self.local.offset
+        )
 
     def linearize(self, iterate: Iterate, linear: Linearization) -> tuple[Floats, Floats]:
         """The signal's slopes with each point, and its change as the defects close."""
-        if not (self._slopes and self.cost.is_linear):
-            self._slopes = self._differences(self.steps(iterate))
+        if not (self._slopes and self.local.is_linear):
+            self._slopes = self._differences(self.steps(iterate), self.signal(iterate))
         (before, after, controls), (by_before, by_after, by_controls) = self._reads, self._slopes
         slopes = by_after @ linear.states[:, after]
         if len(controls):
@@ -134,15 +163,15 @@ class Term:
         return np.kron(self._stencil[1:], np.eye(self.width))
 
     def _signal(self, steps: Steps) -> Floats:
-        signal = self.cost.signal(steps)
+        signal = self.local.signal(steps)
         if not np.isfinite(signal).all():
             time = steps.time[np.isfinite(signal).all(axis=1).argmin()]
             raise InputError(f"the cost {self.cost.name} is not finite at {time:g} s")
         return signal
 
-    def _differences(self, steps: Steps) -> list[Floats]:
+    def _differences(self, steps: Steps, base: Floats) -> list[Floats]:
         """[step, component, column] for each part that is read. All steps are nudged at once."""
-        base, count, found = self._signal(steps), len(steps.time), []
+        count, found = len(steps.time), []
         at_once = max(_MOST_NUDGED // steps.after.size, 1)
         for part, columns in zip(Reads._fields, self._reads, strict=True):
             slopes = np.empty((len(columns), *base.shape))

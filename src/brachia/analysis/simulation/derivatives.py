@@ -19,6 +19,7 @@ from brachia.engine.jit import load
 from brachia.engine.packing.cache import borrowed, per_model
 from brachia.engine.packing.solvers.tape import MOST_ROWS, new_single_stepper, new_tape
 from brachia.engine.packing.system import DEFAULT_ACCURACY, step_budget, system_of
+from brachia.engine.queries.poses import default_pose
 from brachia.engine.sensitivities.rollouts import TAPE_FULL, Pullbacks, pull_back_rollouts
 from brachia.engine.sensitivities.tape import AT_POLE, NO_TROUBLE
 from brachia.engine.system import System
@@ -229,24 +230,21 @@ def _report_trouble(model: Model, job: Pullbacks) -> None:
     )
 
 
+@per_model
 def with_push(model: Model, hand: str | None) -> Model:
     """`pushable`, but the same object each time, since models are packed by identity."""
-    variants = _variants(model)
-    if hand not in variants:
-        variants[hand] = pushable(model, hand)
-    return variants[hand]
+    return pushable(model, hand)
 
 
 def _held(model: Model, states: Floats) -> Model:
     if not (columns := root_columns(model)):
         return model
-    q, variants = states[:, model.layout.q], _variants(model)
-    place = np.unique(q[:, columns], axis=0).tobytes()
-    if place not in variants:
-        variants[place], _ = with_root_held(model, q)
-    return variants[place]
+    places = np.unique(states[:, model.layout.q][:, columns], axis=0)
+    return _held_at(model, tuple(map(tuple, places.tolist())))
 
 
 @per_model
-def _variants(_: Model) -> dict[object, Model]:
-    return {}
+def _held_at(model: Model, places: tuple[tuple[float, ...], ...]) -> Model:
+    q = np.tile(default_pose(model), (len(places), 1))
+    q[:, root_columns(model)] = places
+    return with_root_held(model, q)[0]

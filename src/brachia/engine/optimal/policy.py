@@ -11,12 +11,13 @@ from brachia.engine.integrate.stepper import Stepper
 from brachia.engine.integrate.trajectory import Progress, Trajectory, progress_of, reach_next_row
 from brachia.engine.jit import Indices, Matrix, Struct, Tensor, Vector, kernel, shared_kernel
 from brachia.engine.linalg.dense import copy, inner
-from brachia.engine.muscles import Hill, Ramp, activation_after
+from brachia.engine.muscles import Hill, Ramp, activation_after, activation_rate
 from brachia.engine.muscles.hill import clamp
+from brachia.engine.sensitivities.muscles import activation_slopes
 from brachia.engine.system import NO_STATE, System
 
 _ON_COMMAND = 1e-7
-_NUDGE = 1e-6
+_AT_REST = 1e-6  # 1/s
 
 
 class Actuation(Struct):
@@ -97,6 +98,15 @@ def obey_all_commands(
 
 
 @kernel
+def _kept(hill: Hill, ends: tuple[float, float], excitation: float, dt: float) -> float:
+    """The last activation's slope with the first. A change of the first only shifts it in time."""
+    rate = activation_rate(hill, excitation, ends[0])
+    if abs(rate) > _AT_REST:
+        return activation_rate(hill, excitation, ends[1]) / rate
+    return activation_slopes(hill, ends[0], excitation, dt)[0]
+
+
+@kernel
 def bound_commands(system: System, actuation: Actuation, states: Matrix, found: Tensor) -> None:
     """[step, (least, its slope with the activation, most, its slope), control]"""
     for step, bounds in enumerate(found):
@@ -104,10 +114,9 @@ def bound_commands(system: System, actuation: Actuation, states: Matrix, found: 
             find_commands(system, actuation, states[step], controls, bounds[2 * side])
             for muscle in system.muscles:
                 if muscle.activation_column != NO_STATE:
-                    i, nudge = muscle.control, -_NUDGE if side else _NUDGE
-                    activation = states[step, muscle.activation_column] + nudge
-                    nudged = _held_activation(muscle.hill, activation, controls[i], actuation.dt)
-                    bounds[2 * side + 1, i] = (nudged - bounds[2 * side, i]) / nudge
+                    i, before = muscle.control, states[step, muscle.activation_column]
+                    ends = before, float(bounds[2 * side, i])
+                    bounds[2 * side + 1, i] = _kept(muscle.hill, ends, controls[i], actuation.dt)
 
 
 class Policy(Struct):

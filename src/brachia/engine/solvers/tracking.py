@@ -8,7 +8,7 @@ ranges; find the excitations that give those forces; and simulate one interval.
 from collections.abc import Sequence
 from math import inf
 
-from brachia.engine.integrate.states import reset_stepper, write_skeleton
+from brachia.engine.integrate.states import reset_stepper
 from brachia.engine.integrate.stepper import UNSHARED, Stepper
 from brachia.engine.integrate.trajectory import Progress, Trajectory, progress_of, reach_next_row
 from brachia.engine.jit import Matrix, Struct, Tensor, Vector, kernel
@@ -16,12 +16,11 @@ from brachia.engine.linalg.dense import add_scaled, copy
 from brachia.engine.linalg.hermite import hermite
 from brachia.engine.muscles import (
     Hill,
-    fiber_length_under,
     speed_fraction,
-    state_from_fiber_length,
     static_gains,
 )
 from brachia.engine.queries.motion import enter_frame, enter_off_poles
+from brachia.engine.solvers.balanced_states import write_balanced_state
 from brachia.engine.solvers.feedback import Feedback, compare, correct_aim
 from brachia.engine.solvers.force_prediction import (
     LOOKAHEAD,
@@ -37,7 +36,7 @@ from brachia.engine.solvers.qp import POLE_CLEARANCE, offer_path, solve_qp
 from brachia.engine.solvers.servo import Servo, adjust_reserves, choose_steps
 from brachia.engine.solvers.springs import leave_springs_stiff
 from brachia.engine.solvers.static_optimization import Statics, balance_frame, pose_problem
-from brachia.engine.system import NO_STATE, System, Workspace, parts
+from brachia.engine.system import System, Workspace, parts
 
 _SMALLEST_JUMP = 5e-4  # m
 _SETTLING_TIME = 0.06  # s
@@ -91,16 +90,7 @@ def start_tracking(system: System, tracker: Tracker, trajectory: Trajectory) -> 
         copy(statics.qp.effort, controls)
     copy(statics.qp.effort, trajectory.controls[0])
     trajectory.times[0] = tracker.times[0]
-    write_skeleton(system.skeleton, work.kin, row)
-    for index, muscle in enumerate(system.muscles):
-        length = work.loads[index].length
-        if muscle.activation_column != NO_STATE:
-            row[muscle.activation_column] = statics.qp.effort[muscle.control]
-        if muscle.fiber_column != NO_STATE:
-            fiber = fiber_length_under(muscle.hill, length, statics.tension[index])
-            row[muscle.fiber_column] = state_from_fiber_length(muscle.hill, fiber, length)
-    for lag in system.forces.lags:
-        row[lag.column] = statics.qp.effort[lag.control]
+    write_balanced_state(system, work, statics, row)
     reset_stepper(system, tracker.stepper, tracker.times[0], row)
 
 
