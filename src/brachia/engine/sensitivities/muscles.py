@@ -70,10 +70,10 @@ def linearize_elastic(hill: Hill, fiber: Fiber, load: PathLoad, slopes: Vector) 
     length = max(length, hill.min_fiber_length)
     level = clamp(activation, max(hill.min_activation, _NUDGE), hill.max_activation)
     fraction = speed_fraction(hill, level)
-    speed = hill.max_speed * fraction
-    norm_velocity = velocity / speed
+    per_speed = 1.0 / (hill.max_speed * fraction)
+    norm_velocity = velocity * per_speed
     at = force_balance(hill, level, load.length, length, norm_velocity)
-    drive_by_velocity, spread = at.drive_by_velocity, max(spread / speed, _AT_REST)
+    drive_by_velocity, spread = at.drive_by_velocity, max(spread * per_speed, _AT_REST)
     if hill.model == THELEN and abs(norm_velocity) < spread:
         faster = force_balance(hill, level, load.length, length, norm_velocity + spread)
         slower = force_balance(hill, level, load.length, length, norm_velocity - spread)
@@ -87,9 +87,9 @@ def linearize_elastic(hill: Hill, fiber: Fiber, load: PathLoad, slopes: Vector) 
         by_length, by_fiber, by_activation = 0.0, -1.0 / step if step > 0.0 else 0.0, 0.0
     else:
         excess_by_fiber = at.drive_by_length - loaded * at.load_by_length
-        give = 1.0 / (drive_by_velocity / speed + step * excess_by_fiber)
+        give = 1.0 / (drive_by_velocity * per_speed + step * excess_by_fiber)
         active = (at.drive - hill.damping * norm_velocity) / level
-        quickening = (1.0 - hill.resting_speed_fraction) / fraction
+        quickening = (1.0 - hill.resting_speed_fraction) * hill.max_speed * per_speed
         by_length, by_fiber = give * loaded * at.stiffness * at.secant, -give * excess_by_fiber
         by_activation = give * (at.drive_by_velocity * norm_velocity * quickening - active)
         by_activation *= _makes_force(hill, activation)

@@ -15,7 +15,7 @@ from brachia.engine.sensitivities.tangent import push_step
 from brachia.engine.sensitivities.tape import VELOCITY_BY_FIBER, Tape
 from brachia.engine.system import System, parts
 
-_START = 0.01  # rad; the controls change by 1, which soon moves an arm as far
+_START = 0.025  # rad; the controls change by 1, which soon moves an arm as far
 _MEMORY = 0.1  # s; about how long muscles let a disturbance last
 
 # Factors on the kinds of error, found by comparing gradients with converged ones. Roughness shows
@@ -26,14 +26,14 @@ _ROUGHNESS, _FIBER, _SKELETON, _BEND = 3.0, 1.5, 0.03, 3.0
 @shared_kernel
 def start_probe(system: System, tape: Tape, is_settled: bool) -> None:
     """A simulation that goes on from another `is_settled`: its tendons are not changed at once."""
-    probe, signs, nv = tape.probe.start, tape.signs[len(tape.signs) - 1], system.nv
+    probe, random, nv = tape.probe.start, tape.random[len(tape.random) - 1], system.nv
     for i, weight in enumerate(system.error_weight):
-        probe[i] = 0.0 if i < 2 * nv else _START * signs[i] / (weight if weight else 1.0)
+        probe[i] = 0.0 if i < 2 * nv else _START * random[i] / (weight if weight else 1.0)
     for column, slope in enumerate(tape.start):  # which keeps to the constraints
         is_speed = column % 2
         if is_speed or not is_settled:
             size = _START / system.error_weight[nv * is_speed]
-            add_scaled(probe[: 2 * nv], size * signs[len(probe) + column], slope)
+            add_scaled(probe[: 2 * nv], size * random[len(probe) + column], slope)
     if is_settled:
         fill(parts(system, probe).fiber, 0.0)
     tape.probe_size = 0.0
@@ -85,7 +85,7 @@ def probe_error(system: System, stepper: Stepper, tape: Tape, index: int, row: i
     """Carry the probe over step number `index`, which follows `row`. Returns its relative error."""
     probe, size = tape.probe, tape.sizes[index]
     for i, acts in enumerate(tape.acting[index]):
-        probe.controls[i] = acts * tape.signs[row, i]
+        probe.controls[i] = acts * tape.random[row, i]
     push_step(system, tableau_in_use(stepper), tape, probe, index)
     _find_rate_errors(system, stepper, tape, index)
     errors = squares = 0.0

@@ -112,7 +112,7 @@ class Tape(Struct):
     probe: Tangent
     """A random one, whose errors size the steps."""
     probe_size: float = 0.0
-    signs: Matrix  # [row, control], and in the last row [state and then column]; random
+    random: Matrix  # [row, control], and in the last row [state and then column]; about ±1
     flow: Tangent
 
     adjoint: Vector  # [state]

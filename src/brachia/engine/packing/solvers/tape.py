@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from brachia.arrays import Floats
 from brachia.engine.integrate.stepper import Stepper
 from brachia.engine.integrate.tableau import STAGES
 from brachia.engine.packing.system import new_stepper, new_workspace
@@ -20,6 +21,8 @@ from brachia.engine.system import System
 MOST_ROWS = 100
 """After the first, on one tape."""
 
+_LIKENESS = 0.9
+
 
 def new_single_stepper(system: System, accuracy: float, taped: bool) -> Stepper:
     """One that pauses after every step. For a tape it keeps to the model's own angles, and lets a
@@ -27,6 +30,18 @@ def new_single_stepper(system: System, accuracy: float, taped: bool) -> Stepper:
     """
     stepper = replace(new_stepper(system, accuracy), steps_between_pauses=1)
     return replace(stepper, charts=[], catches=stepper.catches[:0]) if taped else stepper
+
+
+def _wandering_signs(width: int) -> Floats:
+    """Each row but the last is like the one before.
+
+    A control's first effect is in its own gradient alone, so it matters less than the errors that
+    add up as effects are carried on. Independent rows would be nothing but first effects.
+    """
+    rows = np.random.default_rng(0).choice([-1.0, 1.0], (MOST_ROWS + 1, width))
+    for row in range(1, MOST_ROWS):
+        rows[row] = _LIKENESS * rows[row - 1] + np.sqrt(1.0 - _LIKENESS**2) * rows[row]
+    return rows
 
 
 def new_tape(system: System, steps: int) -> Tape:
@@ -94,7 +109,7 @@ def new_tape(system: System, steps: int) -> Tape:
         start=np.zeros((columns, 2 * nv)),
         row=np.zeros(columns),
         probe=new_tangent(),
-        signs=np.random.default_rng(0).choice([-1.0, 1.0], (MOST_ROWS + 1, widest)),
+        random=_wandering_signs(widest),
         flow=new_tangent(),
         adjoint=np.zeros(size),
         rate_adjoints=np.zeros((STAGES, size)),
