@@ -25,6 +25,7 @@ from brachia.engine.system import System
 _USUAL_TOLERANCE = 2e-6
 _PROBE_TOLERANCE = 1e-4
 _FINE_STEP = 6e-5  # s; a step this short is not taken again
+_PRESCRIBED_STEP = 1e-3  # s
 _REACH, _MISFIT = 0.005, 6e-4  # as in `Precision`
 
 _JUMP_SHARE = 0.3  # of the finest step, in which a jump must be crossed
@@ -79,6 +80,8 @@ def tape_step(system: System, stepper: Stepper, tape: Tape, index: int, row: int
 
     error = probe_error(system, stepper, tape, index, row) / (_PROBE_TOLERANCE * scale)
     longest = max(size * max((error + 1e-30) ** (-1 / 3), 0.3), finest / 2.0)
+    if len(system.forces.prescribed):  # the probe cannot see an excitation pass its activation
+        longest = min(longest, _PRESCRIBED_STEP * scale)
     stepper.step = min(stepper.step, longest)
     if error > _RETAKEN and size > finest:
         return False
