@@ -20,9 +20,10 @@ def compare(file, starts):
     model = wrapped_muscles(br.load_model(file))
     jumps = sweep(model, starts)
     alone = ours_alone(model, file, jumps)
+    far = ours_alone(model, file, alone, 15)
     print(
-        f"{file.name}: {len(jumps)} jumps; OpenSim lacks {len(alone)} within 3°, "
-        f"and {len(ours_alone(model, file, alone, 15))} within 15°"
+        f"{file.name}: {len(jumps)} jumps; OpenSim lacks {len(alone)} within 3°, and {len(far)} "
+        f"within 15°; its route too is steady at {len(ours_alone(model, file, far, 15, True))}"
     )
     kinds = defaultdict(list)
     for jump in alone:

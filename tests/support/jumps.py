@@ -22,15 +22,25 @@ def wrapped_muscles(model, names=None):
     return replace(model, forces=tuple(m for m in muscles if names is None or m.name in names))
 
 
-def ours_alone(model, file, jumps, degrees=3):
-    """Those within so many `degrees` of which OpenSim makes no step of a third of their size."""
+def ours_alone(model, file, jumps, degrees=3, by_route=False):
+    """Those within so many `degrees` of which OpenSim makes no step of a third of their size.
+
+    OpenSim's length can hide a jump in its own route. `by_route` counts those as shared too.
+    """
     window = np.sort([*np.radians(np.linspace(-degrees, degrees, 4 * degrees)), -1e-5, 1e-5])
-    theirs, paths = OpenSimRuler(model, file), model.muscle_names
+    theirs = OpenSimRuler(model, file)
 
     def is_shared(jump):
-        q = np.tile(jump.pose, (len(window), 1))
+        q, path = np.tile(jump.pose, (len(window), 1)), model.muscle_names.index(jump.path)
         q[:, model.coordinate_names.index(jump.coordinate)] += window
-        steps = np.diff(theirs.lengths(assembled(model, q), [paths.index(jump.path)])[:, 0])
-        return not abs(steps - np.median(steps)).max() < abs(jump.size) / 3
+        found = [
+            (theirs.enter(pose, [path])[0], theirs.route(path)) for pose in assembled(model, q)
+        ]
+        lengths, routes = zip(*found, strict=True)
+        touched, distances = zip(*routes, strict=True)
+        steps = np.diff([lengths, distances][: 1 + by_route])
+        largest = abs(steps - np.median(steps, axis=1, keepdims=True)).max()
+        is_rerouted = by_route and any(each != touched[0] for each in touched)
+        return is_rerouted or not largest < abs(jump.size) / 3
 
     return [jump for jump in jumps if not is_shared(jump)]

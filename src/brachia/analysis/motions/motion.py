@@ -183,8 +183,8 @@ def _smooth_motion(
     notes = _unwrap(model, time, q) if table.unwrap else ()
     if not isinstance(lowpass, str):
         filtered = partial(smooth, time, lowpass=lowpass)
-        tilts, swings = filtered_tilts(model, time, q, filtered)
-        return SmoothMotion(times, filtered(q), lowpass, notes + swings, tilts)
+        tilts = filtered_tilts(model, time, q, filtered)
+        return SmoothMotion(times, filtered(q), lowpass, notes, tilts)
     if lowpass != DEFAULT_LOWPASS:
         raise InputError(f'lowpass must be a number, "auto" or None, not {lowpass!r}')
     near = frames_between(time, times[0] - CONTEXT, times[-1] + CONTEXT)
@@ -201,9 +201,9 @@ def _smooth_motion(
     if needs.hidden > _MOST_HIDDEN:
         notes += (_HIDDEN.format(needs.hidden),)
     filtered = partial(smooth, time, lowpass=cutoff, predict_ends=True)
-    tilts, swings = filtered_tilts(model, time, q, filtered)
+    tilts = filtered_tilts(model, time, q, filtered)
     problems = () if needs.lost is None else (_TOO_ABRUPT.format(needs.lost),)
-    return SmoothMotion(times, filtered(q), cutoff, notes + swings, tilts, problems)
+    return SmoothMotion(times, filtered(q), cutoff, notes, tilts, problems)
 
 
 def _unwrap(model: Model, time: Floats, q: Floats) -> tuple[str, ...]:

@@ -73,7 +73,7 @@ class Tilt:
 
 def filtered_tilts(
     model: Model, times: Floats, q: Floats, filtered: Callable[[Floats], Curves]
-) -> tuple[tuple[Tilt, ...], tuple[str, ...]]:
+) -> tuple[Tilt, ...]:
     """One for each gimbal that swings round a pole in ``q[frame, coordinate]``."""
     swings, tilts = np.abs(np.diff(q, axis=0)) > _SWING, []
     for gimbal in _open_gimbals(model) if swings.any() else ():
@@ -96,7 +96,7 @@ def filtered_tilts(
         curves = filtered(np.column_stack([z.real, z.imag, np.unwrap(last + spin * heading)]))
         slopes = {i: np.polyfit(heading, q[:, i], 1)[0] for i in followers(model, columns[0])}
         tilts.append(Tilt(columns, pole, spin, slopes, curves, heading, times, reversal))
-    return tuple(tilts), ()
+    return tuple(tilts)
 
 
 def for_simulation(motion: "SmoothMotion") -> "SmoothMotion":

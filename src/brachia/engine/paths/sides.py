@@ -15,16 +15,13 @@ from brachia.engine.paths.layout import ELLIPSOID, NOWHERE, Node, Obstacle, Path
 from brachia.engine.paths.shapes.contact import BLOCKED, NO_CONTACT, Contact
 from brachia.engine.paths.shapes.ellipsoid import wrap_ellipsoid
 from brachia.engine.paths.shapes.ellipsoid_side import Ends, hold_to_side, may_stray, taut_hold
+from brachia.engine.paths.wrapping import points_around
 
 
 @kernel
 def _hold(obstacle: Obstacle, pose: Pose, nodes: Sequence[Node], own: int, points: int) -> None:
     """Add to the lengths and pulls about the contact `own`. The first nodes are `points`."""
-    node, first, last = nodes[own], own, own
-    while first >= points:
-        first = nodes[first].previous
-    while last >= points:
-        last = nodes[last].next
+    node, (first, last) = nodes[own], points_around(nodes, points, own, own)
     before, after = nodes[first].exit, nodes[last].entry
     ends = Ends(to_inner(pose, before), to_inner(pose, after))
     if not may_stray(obstacle, ends):

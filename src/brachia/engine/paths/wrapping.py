@@ -32,7 +32,7 @@ from brachia.engine.paths.shapes.contact import (
     pierces_ball,
     times,
 )
-from brachia.engine.paths.shapes.cylinder import is_loop, wrap_cylinder
+from brachia.engine.paths.shapes.cylinder import is_loop, sense_of, wrap_cylinder
 from brachia.engine.paths.shapes.ellipsoid import wrap_ellipsoid
 from brachia.engine.paths.shapes.sphere import wrap_sphere
 from brachia.engine.paths.shapes.torus import wrap_torus
@@ -48,6 +48,11 @@ _PATIENCE = 40  # two that are still unsettled overlap and pinch the path, so th
 _MAX_SWEEPS = 50
 
 
+@kernel
+def _touch_cylinder(obstacle: Obstacle, start: Vec3, end: Vec3) -> Contact:
+    return wrap_cylinder(obstacle.radii.x, obstacle.radii.z, obstacle.side, start, end)
+
+
 @inline_kernel
 def _touch(obstacle: Obstacle, start: Vec3, end: Vec3, hint: Contact) -> Contact:
     inverse_radii, radii, side = obstacle.inverse_radii, obstacle.radii, obstacle.side
@@ -56,7 +61,7 @@ def _touch(obstacle: Obstacle, start: Vec3, end: Vec3, hint: Contact) -> Contact
     ):
         return NO_CONTACT
     if obstacle.shape == CYLINDER:
-        return wrap_cylinder(radii.x, radii.z, side, start, end)
+        return _touch_cylinder(obstacle, start, end)
     if obstacle.shape == ELLIPSOID:
         return wrap_ellipsoid(radii, inverse_radii, start, end, hint)
     if obstacle.shape == SPHERE:
@@ -85,6 +90,16 @@ def _lines_near(centre: Vec3, radius: float, lines: int, nodes: Sequence[Node], 
     return near
 
 
+@kernel
+def points_around(nodes: Sequence[Node], points: int, first: int, last: int) -> tuple[int, int]:
+    """The nearest path points, at or beyond these two nodes. The first nodes are `points`."""
+    while first >= points:
+        first = nodes[first].previous
+    while last >= points:
+        last = nodes[last].next
+    return first, last
+
+
 @inline_kernel
 def _choose_line(
     obstacle: Obstacle, pose: Pose, segment: Segment, nodes: Sequence[Node], head: int, slot: int
@@ -109,10 +124,15 @@ def _choose_line(
                 hint = Contact(BLOCKED, to_inner(pose, own.entry), ZERO, own.arc)
         start, end = to_inner(pose, start), to_inner(pose, end)
         contact = _touch(obstacle, start, end, hint)
-        # A loop about a cylinder would drag the contact beside it along, and so keep itself up.
         is_new = index != own.behind.node and max(index, following) >= points
         if is_new and obstacle.shape == CYLINDER and is_loop(contact, start):
-            continue
+            # A loop would drag the contact beside it along, and so keep itself up. It is allowed
+            # only if the path would go that way round without the contact.
+            before, after = points_around(nodes, points, index, following)
+            p, q = to_inner(pose, nodes[before].exit), to_inner(pose, nodes[after].entry)
+            alone = _touch_cylinder(obstacle, p, q)
+            if is_loop(alone, p) or not sense_of(alone, p) * sense_of(contact, start) > 0.0:
+                continue
         if contact.kind == BLOCKED:
             return index, contact
         if contact.kind == THREADED:

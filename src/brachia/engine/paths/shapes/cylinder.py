@@ -60,9 +60,15 @@ def helix(radius: float, sense: float, start: Vec3, end: Vec3) -> Contact:
 
 
 @kernel
+def sense_of(way: Contact, start: Vec3) -> float:
+    """Positive if it goes anticlockwise, and zero if it is clear."""
+    return cross(start, way.entry).z
+
+
+@kernel
 def is_loop(way: Contact, start: Vec3) -> bool:
     """Whether the arc is more than half a turn."""
-    return cross(start, way.entry).z * cross(way.entry, way.exit).z < 0.0
+    return sense_of(way, start) * cross(way.entry, way.exit).z < 0.0
 
 
 @kernel
