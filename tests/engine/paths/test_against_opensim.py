@@ -155,3 +155,9 @@ def test_a_wrist_extensor_keeps_to_its_side_of_the_elbow():
 def test_opensim_jumps_wherever_these_muscles_do(name, muscles):
     model = wrapped_muscles(br.load_model(file := data_file(name)), muscles)
     assert ours_alone(model, file, sweep(model, 3)) == []
+
+
+def test_the_latissimus_stays_on_its_second_cylinder_past_half_a_turn():
+    model = wrapped_muscles(br.load_model(file := data_file(MOBL)), ["LAT2", "LAT3"])
+    jumps = [each for each in sweep(model, 4) if each.cause == "it slips off LAT_TMAJhh"]
+    assert ours_alone(model, file, jumps) == []
