@@ -4,7 +4,7 @@ Each obstacle in turn wraps one straight line of the path as it then stands, unt
 """
 
 from collections.abc import Sequence
-from math import inf, isnan, nan
+from math import inf, isnan, nan, pi
 
 from brachia.engine.jit import inline_kernel, kernel
 from brachia.engine.linalg.vectors import ZERO, Pose, Vec3, dot, norm, to_inner, to_outer
@@ -32,7 +32,7 @@ from brachia.engine.paths.shapes.contact import (
     pierces_ball,
     times,
 )
-from brachia.engine.paths.shapes.cylinder import is_loop, sense_of, wrap_cylinder
+from brachia.engine.paths.shapes.cylinder import turn_of, wrap_cylinder
 from brachia.engine.paths.shapes.ellipsoid import wrap_ellipsoid
 from brachia.engine.paths.shapes.sphere import wrap_sphere
 from brachia.engine.paths.shapes.torus import wrap_torus
@@ -40,6 +40,7 @@ from brachia.engine.paths.shapes.torus import wrap_torus
 # How far a neighbour may be from where a contact took it to be: the sum in squares of these.
 _SETTLED_ANGLE, _SETTLED_DISTANCE = 3e-6, 2e-8  # radians, metres
 _NUDGE = 0.1  # of an obstacle's radius; after a smaller move, its contact is a good first guess
+_MODERATE_TURN = 2.1  # radians about a cylinder
 
 # Obstacles can take turns for ever, so after some sweeps each can only let go. Those that confine
 # paths yield first, and the later before the earlier.
@@ -125,13 +126,13 @@ def _choose_line(
         start, end = to_inner(pose, start), to_inner(pose, end)
         contact = _touch(obstacle, start, end, hint)
         is_new = index != own.behind.node and max(index, following) >= points
-        if is_new and obstacle.shape == CYLINDER and is_loop(contact, start):
+        if is_new and obstacle.shape == CYLINDER and abs(turn_of(contact, start)) > pi:
             # A loop would drag the contact beside it along, and so keep itself up. It is allowed
-            # only if the path would go that way round without the contact.
+            # only if the path would go a moderate way round, in that sense, without it.
             before, after = points_around(nodes, points, index, following)
             p, q = to_inner(pose, nodes[before].exit), to_inner(pose, nodes[after].entry)
-            alone = _touch_cylinder(obstacle, p, q)
-            if is_loop(alone, p) or not sense_of(alone, p) * sense_of(contact, start) > 0.0:
+            alone = turn_of(_touch_cylinder(obstacle, p, q), p)
+            if not (abs(alone) < _MODERATE_TURN and alone * turn_of(contact, start) > 0.0):
                 continue
         if contact.kind == BLOCKED:
             return index, contact

@@ -1,6 +1,6 @@
 """Wrapping over a cylinder about z. Unrolled, the path is a straight line."""
 
-from math import sqrt
+from math import atan2, copysign, sqrt, tau
 
 from brachia.engine.jit import kernel
 from brachia.engine.linalg.vectors import Vec3, cross, dot, unit
@@ -60,15 +60,11 @@ def helix(radius: float, sense: float, start: Vec3, end: Vec3) -> Contact:
 
 
 @kernel
-def sense_of(way: Contact, start: Vec3) -> float:
-    """Positive if it goes anticlockwise, and zero if it is clear."""
-    return cross(start, way.entry).z
-
-
-@kernel
-def is_loop(way: Contact, start: Vec3) -> bool:
-    """Whether the arc is more than half a turn."""
-    return sense_of(way, start) * cross(way.entry, way.exit).z < 0.0
+def turn_of(way: Contact, start: Vec3) -> float:
+    """The angle of its arc about the axis, anticlockwise; or zero if it is clear."""
+    a, b, sense = way.entry, way.exit, cross(start, way.entry).z
+    angle = atan2(cross(a, b).z, a.x * b.x + a.y * b.y)
+    return angle + copysign(tau, sense) if angle * sense < 0.0 else angle
 
 
 @kernel
