@@ -33,6 +33,7 @@ AT_LIMIT = 1e-9
 _MOST_STEPS = 1000
 _LARGEST_TURN = 0.5  # rad in one step
 _LEAST_DAMPING = 1e-9  # m²/rad²; keeps a coordinate still while no marker determines it
+_CAUTION = 0.05  # per rad², of the cost that is still to be gained
 _NEGLIGIBLE_COST = 1e-13  # m²
 _NEGLIGIBLE_SHARE = 1e-8  # of the cost
 _ABOVE_ROUNDING = 1e-11
@@ -215,12 +216,17 @@ def _loop_cost(fit: Fit) -> float:
 def _descend(
     skeleton: Skeleton, stations: Stations, fit: Fit, observed: Matrix, wanted: Vector, miss: Matrix
 ) -> float:
-    """From the present pose to the nearest minimum. Returns its cost, or inf if none is reached."""
+    """From the present pose to the nearest minimum. Returns its cost, or inf if none is reached.
+
+    An angle that hardly moves the markers would swing far, and cut short the others' steps. So each
+    step is also damped by the cost that is still to be gained, which vanishes at the minimum.
+    """
     cost = measure_fit(skeleton, stations, fit, observed, wanted, miss)
     damping, largest_share, residual = _LEAST_DAMPING, 1.0, fit.constraints.residual
+    caution = _CAUTION * cost
     for _ in range(_MOST_STEPS):
         linearise_fit(skeleton, stations, fit, wanted, miss)
-        _choose_step(fit, damping)
+        _choose_step(fit, damping + caution)
         slope = inner(fit.step, fit.pull) + _loop_cost(fit) + inner(residual, fit.multipliers)
         merit, length = cost + _loop_cost(fit), inner(fit.step, fit.step)
         share = _take_step(fit, largest_share)
@@ -231,12 +237,12 @@ def _descend(
         )
         if slope < negligible and gain > -negligible and inner(residual, residual) < _CLOSED**2:
             return cost
-        expected = share * (2 - share) * slope + share * share * damping * length
+        expected = share * (2 - share) * slope + share * share * (damping + caution) * length
         if gain < expected / 4 - negligible / 100:
             damping = 2 * damping + slope / length / 2  # comparable to the curvature along the step
         elif gain > expected * 3 / 4:
-            damping = _LEAST_DAMPING + damping / 5
-        largest_share = 1.0
+            damping = _LEAST_DAMPING + damping / 3
+        caution, largest_share = _CAUTION * abs(slope), 1.0
         if not gain > -negligible:
             copy(fit.previous, fit.kin.value[: len(fit.step)])
             cost = measure_fit(skeleton, stations, fit, observed, wanted, miss)
