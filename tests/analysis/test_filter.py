@@ -42,6 +42,39 @@ def test_a_fast_movement_keeps_its_peak_torques(arm, rate, duration):
     assert not found.problems
 
 
+@pytest.mark.parametrize("rate", [30, 50, 60])
+@pytest.mark.parametrize(("duration", "size"), [(0.15, 0.2), (0.2, 0.35), (0.3, 1)])
+def test_so_does_a_small_one_at_a_low_rate(arm, rate, duration, size):
+    def share(seed):
+        motion, true = recorded(arm, lambda time: size * reach(time - 0.9, duration), rate, seed)
+        return np.abs(br.inverse_dynamics(arm, motion).torques.values).max(0) / np.abs(true).max(0)
+
+    assert np.median([share(seed) for seed in range(5)], axis=0) == pytest.approx(1, abs=0.1)
+
+
+def test_fast_movements_that_fill_the_record_are_not_taken_for_its_noise(arm):
+    def angles(time):
+        return reach(time % 0.5, 0.2) - reach(time % 0.5 - 0.25, 0.2)
+
+    motion, true = recorded(arm, angles)
+    found = br.inverse_dynamics(arm, motion)
+    assert np.abs(found.torques.values).max(axis=0) == pytest.approx(np.abs(true).max(0), rel=0.1)
+    assert not found.problems
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tremor_as_small_as_the_noise_is_kept(arm, seed):
+    def angles(time):
+        return swing(time, 10, (0, 0.0028))  # the wrist shakes by 0.5 mm RMS
+
+    motion, true = recorded(arm, angles)
+    points = br.marker_positions(arm, angles(motion.time) + np.array([0.2, 0.7]))
+    points += np.random.default_rng(seed).normal(0, 5e-4, points.shape)
+    fit = br.inverse_kinematics(arm, br.Markers(motion.time, arm.marker_names, points))
+    found = br.inverse_dynamics(arm, fit.motion).torques.values
+    assert found[:, 1].std() == pytest.approx(true[:, 1].std(), rel=0.2)
+
+
 @pytest.mark.parametrize("rate", [60, 200, 1000])
 @pytest.mark.parametrize("frequency", [5, 8, 11])
 def test_a_tremor_keeps_its_swing_of_torque(arm, rate, frequency):
@@ -115,6 +148,14 @@ def test_a_glitch_in_the_last_frames_is_not_taken_for_an_onset(arm, frames, size
     smoothed = smooth_motion(arm, motion, "auto", None, None)
     found = joint_torques(arm, motion.time, smoothed.at(motion.time))
     assert found == pytest.approx(true, abs=0.15 * np.abs(true).max())
+
+
+def test_a_note_says_when_noise_could_hide_a_movement_at_the_ends(arm):
+    def is_noted(duration, **span):
+        motion, _ = recorded(arm, lambda time: reach(time - 1 + duration / 2, duration))
+        return "noise would hide" in " ".join(br.inverse_dynamics(arm, motion, **span).notes)
+
+    assert [is_noted(0.5), is_noted(1.4), is_noted(0.5, start=0.2, end=1.8)] == [True, False, False]
 
 
 def test_a_record_at_rest_has_no_more_noise_at_its_ends_than_within(arm):

@@ -63,6 +63,15 @@ def test_a_gap_that_hides_most_of_a_brief_tremor_is_left_but_not_one_in_noise():
         assert len(fill_gaps(with_gaps(markers, (0, 40, 50))).filled) == count
 
 
+def test_a_fill_does_not_magnify_noise():
+    true = swinging_markers(400)
+    noise = np.random.default_rng(0).normal(0, 0.001, true.positions.shape)
+    gaps = [(0, first, first + 8) for first in range(30, 370, 40)]
+    filled = fill_gaps(with_gaps(replace(true, positions=true.positions + noise), *gaps)).markers
+    errors = [(filled.positions - true.positions)[first:stop, 0] for _, first, stop in gaps]
+    assert np.std(errors) < 0.001
+
+
 def test_a_gap_in_a_jump_of_the_clock_is_long():
     markers = with_gaps(swinging_markers(), (0, 20, 21))
     jumping = replace(markers, time=markers.time + (markers.time > 0.205))

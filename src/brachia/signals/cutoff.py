@@ -126,6 +126,9 @@ class _Spectra:
         centres = np.arange(0, len(flat) + hop // 2, hop)
         inside = slice(*centres.searchsorted([first - hop // 2, last + hop // 2 + 1]))
         self._times = time[0] + step * np.minimum(np.maximum(centres[inside], first), last)
+        # A reflection reverses the acceleration at once, which the windows on it must allow for.
+        is_reflected = np.minimum(centres, len(flat) - centres)[inside] < length / 3
+        self._allowed = np.where(is_reflected, 1.0, _MOST_LOST)
 
         # The last instants are left out, since the filter takes a glitch out of them.
         trim = min(max(int(LONGEST_GLITCH / USUAL_CUTOFF / step), 1), len(flat) // 4)
@@ -172,7 +175,7 @@ class _Spectra:
         if (above := self._bands.above[..., band]).max() <= _JOLT:
             return None
         noise, largest = self._noise.above[:, band], self._largest[:, nearest]
-        limits = np.maximum(_MOST_LOST * largest, _JOLT_TO_NOISE * noise).clip(_JOLT)
+        limits = np.maximum(np.outer(self._allowed, largest), _JOLT_TO_NOISE * noise).clip(_JOLT)
         shares = (above / limits).max(axis=1)
         if shares.max() <= 1:
             return None

@@ -120,14 +120,19 @@ def _posterior(prior: _Prior, samples: Floats, largest: Floats) -> Floats:
     signal = prior.precisions.mT @ (ratios * weights.sum(axis=1)) * amplitudes
     signal -= prior.glitches.mT @ (ratios * offsets).reshape(len(signal), -1, len(largest))
     predicted = prior.to_predicted @ signal.reshape(-1, len(largest))
-    return np.concatenate([predicted, prior.steps @ offsets.sum(axis=(0, 2))])
+    glitch = prior.steps @ offsets.sum(axis=(0, 2))
+    return np.concatenate([predicted - glitch.mean(axis=0), glitch])
 
 
 @lru_cache(maxsize=16)
 def _prior(count: int, block: int, period: float) -> _Prior:
     known = (block * np.arange(count) + (block - 1) / 2) / period
     unknown = np.arange(-round(_PREDICTED * period), 0) / period
-    variances, modes = np.linalg.eigh(_covariances(known, known))
+    # The level is free under every hypothesis, so all is taken relative to the samples' mean.
+    centring, covariances = np.eye(count) - 1 / count, _covariances(known, known)
+    variances, modes = np.linalg.eigh(centring @ covariances @ centring)
+    modes = centring @ modes
+    ahead = _covariances(unknown, known) - covariances.mean(axis=1, keepdims=True)
     precisions = 1 / (1 + _SIGNAL_TO_NOISE * variances.clip(min=0)[:, None])
 
     lengths = np.arange(max(int(LONGEST_GLITCH * period / block), 1) + 1)
@@ -150,7 +155,7 @@ def _prior(count: int, block: int, period: float) -> _Prior:
         "costs": costs,
         "glitch_bends": to_bend[:, None] @ shapes.mT,
         "to_bend": to_bend,
-        "to_predicted": np.hstack(list(_covariances(unknown, known) @ modes)),
+        "to_predicted": np.hstack(list(ahead @ modes)),
     }
     return _Prior(
         modes=np.concatenate(modes.mT),
@@ -161,7 +166,7 @@ def _prior(count: int, block: int, period: float) -> _Prior:
 
 
 def _covariances(first: Floats, second: Floats) -> Floats:
-    """[covariance, first, second]. The 1 that each has added stands for the signal's level."""
+    """[covariance, first, second]."""
     apart, within = np.abs(first[:, None] - second), first[:, None] + second
     swings = [np.exp(-0.5 * (apart / scale) ** 2) for scale in (0.7, 1, 1.4, 2, 2.8, 4)]
     rough = [matern(apart / scale) for scale in (1.5, 4, 12)]  # their jerk can jump
@@ -169,10 +174,10 @@ def _covariances(first: Floats, second: Floats) -> Floats:
     tremor = np.cos(2 * np.pi * apart / ABOVE_TREMOR) * np.exp(-0.5 * (apart / 8) ** 2)
     tremors = [swings[-2] + share * tremor for share in (1e-3, 1)]
     before_rest = [
-        _minimum_jerk(at - first, at - second) for at in (0.4, 0.7, 1, 1.4, 1.8, 2.3, 2.9)
+        _minimum_jerk(at - first, at - second) for at in (0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 2.8)
     ]
     after_rest = [_minimum_jerk(first - at, second - at) for at in (0, 0.3, 0.6, 1, 1.5)]
-    return np.asarray(1 + np.array([*swings, *tremors, *rough, *onsets, *before_rest, *after_rest]))
+    return np.array([*swings, *tremors, *rough, *onsets, *before_rest, *after_rest])
 
 
 def _minimum_jerk(first: Floats, second: Floats) -> Floats:

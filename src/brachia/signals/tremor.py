@@ -11,11 +11,11 @@ ABOVE_TREMOR = 1.5
 
 _BAND = (4.0, 20.0)  # Hz
 _LEAST = 0.6  # m/s² RMS
-_SKIN = 0.25e-3  # m RMS; markers on skin ring this much, at about 13 Hz
+_SKIN = 0.15e-3  # m RMS; markers on skin ring nearly this much, at about 11 Hz
 _AT_PEAK = 2 / 3  # the share of a sine's power that a Hann window leaves at its own frequency
 _MAIN_LOBE, _FLANK = 2, 8  # frequencies to either side of a peak
 _UNLIKELY = 8.0  # minus the logarithm of the chance that noise has such a peak anywhere
-_CUTOFFS = ABOVE_TREMOR * np.array([1, 0.9, 0.8, 0.7])  # times its frequency
+_CUTOFFS = ABOVE_TREMOR * np.array([1, 0.92, 0.84])  # times its frequency
 
 
 def tremor_cutoff(points: Floats, step: float, negligible: Floats) -> float:

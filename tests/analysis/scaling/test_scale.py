@@ -7,6 +7,7 @@ from support.specimen import specimen
 
 import brachia as br
 from brachia.engine.queries.poses import assembled, default_pose, marker_positions
+from brachia.model import DistanceConstraint
 from brachia.model.changes.scaling import resized
 from brachia.model.frames import Frame, Offset
 from brachia.model.model import Unsupported
@@ -136,3 +137,14 @@ def test_a_force_with_no_size_is_no_obstacle_and_a_disabled_muscle_is_scaled():
     model = replace(ARM, forces=ARM.forces[1:], disabled=ARM.forces[:1], unsupported=(contact,))
     (triceps,) = br.scale(model, standing(ARM, 1.1)).model.disabled
     assert triceps.optimal_fiber_length == pytest.approx(1.1 * 0.134)
+
+
+def test_a_closed_loop_that_is_scaled_evenly_stays_closed_in_the_same_pose():
+    model = br.load_model("arm")
+    frames, pose = (Frame(HUMERUS), Frame(FOREARM)), [0.0, 1.0]
+    points = ((0.0, -0.1, 0.02), (0.01, -0.1, 0.0))
+    rod = replace(model, constraints=(DistanceConstraint("rod", frames, points, 0.25),))
+    halves = dict.fromkeys((body.name for body in model.bodies), 0.5)
+    scaled, kept = (br.scale(rod, factors=halves, scale_constraints=on) for on in (True, False))
+    assert kept.model.constraints == rod.constraints
+    assert assembled(scaled.model, pose) == pytest.approx(assembled(rod, pose), abs=1e-6)

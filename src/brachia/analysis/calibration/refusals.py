@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from brachia.analysis.calibration.adjustment import Poses
-from brachia.analysis.markers.distances import distances_between
 from brachia.analysis.markers.preparation import Recording
 from brachia.analysis.markers.repair.mislabelled import refuse_exchanged_labels
 from brachia.analysis.measures.isb import isb_angles
@@ -14,15 +13,13 @@ from brachia.model import Model
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
 
-_ACROSS_A_JOINT = 0.12  # m between two landmarks that are easily taken for each other
 _WORST_STATIC_MISS = 0.05  # m
 _RAISED = 50.0  # degrees of elevation; a resting arm has under 40
 
 
 def check_labels(model: Model, landmarks: Recording) -> None:
     """Two epicondyles or styloids are equally far from all else, so only a fit tells them apart."""
-    gaps = distances_between(landmarks.trial.positions[0])
-    refuse_exchanged_labels(model, landmarks, np.argwhere(np.triu(gaps < _ACROSS_A_JOINT, 1)))
+    refuse_exchanged_labels(model, landmarks, all_near=True)
 
 
 def check_static_fit(pose: Markers, fitted: Poses, weights: Mapping[str, float]) -> None:

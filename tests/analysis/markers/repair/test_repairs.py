@@ -76,6 +76,24 @@ def test_a_code_for_a_missing_value_is_a_gap_in_any_unit(code):
     assert fit.undetermined[0].start == 0.5
 
 
+@pytest.mark.parametrize(("rate", "size"), [(50, 0.01), (100, 0.02), (250, 0.006)])
+@pytest.mark.parametrize("end", [1.0, 9.0])
+def test_a_small_step_is_made_gradual(rate, size, end):
+    clean = out_and_back(rate)
+    frames = (clean.time >= 0.6) & (clean.time < end)
+    faulty = with_points(clean, WRIST, frames, clean[WRIST][frames] + (0, size, 0))
+    found = [(each.fault, each.start) for each in repairs_of(faulty, clean)]
+    assert found == [("shifted", 0.6), ("shifted", 1.0)][: 1 + (end == 1.0)]
+
+
+def test_a_gap_in_which_noise_would_shake_an_angle_is_undetermined():
+    fits = (
+        br.inverse_kinematics(ARM, hidden(out_and_back(noise=noise), [ELBOW], slice(10, 50)))
+        for noise in (1e-4, 1.5e-3)
+    )
+    assert [bool(fit.undetermined) for fit in fits] == [False, True]
+
+
 def test_a_marker_that_is_displaced_for_long_drops_out():
     faulty = with_points(TRIAL, ELBOW, slice(60, 120), TRIAL[ELBOW][60:120] + 0.03)
     assert repairs_of(faulty, TRIAL) == (Repair("displaced", (ELBOW,), 0.6, 1.19, 60),)
@@ -140,6 +158,21 @@ def test_clean_movements_and_rests_are_left_alone(rate, duration, noise, digits)
     assert (fit.repairs, fit.factors) == ((), {})
 
 
+@pytest.mark.parametrize("rate", [30, 50, 60])
+def test_a_recording_that_starts_in_a_fast_movement_is_left_alone(rate):
+    clean = out_and_back(rate, 0.15, 1e-4)
+    for start in np.arange(0.4, 0.56, 1 / rate):
+        assert br.inverse_kinematics(ARM, clean.between(start)).repairs == ()
+
+
+@pytest.mark.parametrize("rate", [30, 60, 200])
+def test_a_knock_is_left_alone(rate):
+    time = np.arange(2 * rate) / rate
+    elbow = 1 - 1.5 * np.tanh((1.007 - time).clip(min=0) / 0.4) * 0.4
+    knocked = recorded(ARM, np.column_stack([0 * time, elbow]), time, 1e-4)
+    assert br.inverse_kinematics(ARM, knocked).repairs == ()
+
+
 @pytest.mark.parametrize("rate", [30, 60, 200])
 def test_tremor_is_left_alone(rate):
     time = np.arange(2 * rate) / rate
@@ -151,6 +184,22 @@ def test_tremor_is_left_alone(rate):
 def test_real_trials_are_left_alone(trial):
     fit = br.inverse_kinematics(br.load_model(data_file(REAL_MODEL)), data_file(trial))
     assert (fit.repairs, fit.factors) == ((), {})
+
+
+@pytest.mark.parametrize("name", ["FLX01", "ABD21"])
+def test_near_labels_that_turn_a_real_arm_round_are_named(name):
+    trial = br.read_markers(data_file(f"shoulder/ExperimentalData/Markers/{name}.trc"))
+    faulty = exchanged(trial, "EpL", "centelbow", slice(None))
+    with pytest.raises(br.InputError, match="with EpL and centelbow exchanged"):
+        br.inverse_kinematics(br.load_model(data_file(REAL_MODEL)), faulty)
+
+
+def test_a_smaller_subject_is_scaled_on_a_shoulder_whose_girdle_is_a_closed_loop():
+    model = br.load_model(data_file("shoulder/Models/for_CMC/TSM_subject_CMC_noWeight.osim"))
+    trial = br.read_markers(data_file("shoulder/ExperimentalData/Markers/FLX01.trc")).between(1, 3)
+    fit = br.inverse_kinematics(model, replace(trial, positions=0.9 * trial.positions))
+    assert np.array(list(fit.factors.values())) == pytest.approx(0.9, abs=0.025)
+    assert fit.rms_error < br.inverse_kinematics(model, trial).rms_error
 
 
 def test_a_real_shoulder_does_not_step_where_a_marker_drops_out():

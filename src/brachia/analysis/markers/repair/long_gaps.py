@@ -15,7 +15,6 @@ from brachia.arrays import Floats
 from brachia.engine.queries.poses import body_poses, marker_positions
 from brachia.model import Model
 from brachia.signals.gaps import true_runs
-from brachia.signals.tracks import noise_of
 
 _WEAK = 0.6  # of the lever that all the markers give
 _LARGEST_DOUBT = 0.2  # rad
@@ -58,8 +57,7 @@ def _mark_weak(solver: Solver, goals: Goals, path: Trajectory) -> None:
     levers = solver.levers(asked, q)
     everything = np.where(absent[:, None], asked.markers, 0.0)
     usual = solver.levers(replace(asked, markers=everything), q)
-    noise = np.median([noise_of(track) for track in goals.markers.swapaxes(0, 1)])
-    shaking = _FILTERED_NOISE * noise * np.sqrt(np.ptp(goals.time) / len(goals.time))
+    shaking = _FILTERED_NOISE * goals.noise * np.sqrt(np.ptp(goals.time) / len(goals.time))
     least = max(np.median(path.error) / _LARGEST_DOUBT, shaking / _LARGEST_SHAKING)
     undetermined[frames] = levers < np.minimum(_WEAK * usual, least)
 

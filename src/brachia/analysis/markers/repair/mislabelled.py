@@ -8,33 +8,33 @@ import numpy as np
 from brachia.analysis.markers.distances import ExpectedDistances
 from brachia.analysis.markers.preparation import Recording
 from brachia.analysis.markers.sample_fit import error_if_exchanged
-from brachia.arrays import Ints
 from brachia.errors import InputError
 from brachia.model import Model
 
 _LIKELY = 0.25  # of two markers' misfit in their distances
 _MOST_TRIED = 3
-_FAR_BETTER, _LEAST_GAIN = 0.6, 0.004  # of the error, and m RMS
-_BETTER = 0.8  # for a suspect pair: two styloids lie so near that their exchange costs little
+_FAR_BETTER = (0.6, 0.004)  # a share of the error, and a gain in m RMS
+_NEAR, _BETTER = 0.12, (0.85, 0.0015)  # m; the exchange of two styloids, say, costs little
 
 
-def refuse_exchanged_labels(
-    model: Model, recording: Recording, suspects: Ints | None = None
-) -> None:
+def refuse_exchanged_labels(model: Model, recording: Recording, all_near: bool = False) -> None:
     """The distances between the markers suggest which, and a fit confirms it.
 
-    The pairs of columns in `suspects` are tried whatever their distances.
+    With `all_near`, any two markers that lie near each other are tried, whatever their distances.
     """
     trial = recording.trial
-    gains = np.triu(ExpectedDistances.of(model, trial).exchange_gains(trial.positions))
-    pairs = np.argwhere(gains > _LIKELY)[np.argsort(-gains[gains > _LIKELY])[:_MOST_TRIED]]
-    pairs = pairs if suspects is None else np.concatenate([pairs, suspects])
+    expected = ExpectedDistances.of(model, trial)
+    gains, is_near = np.triu(expected.exchange_gains(trial.positions), 1), expected.mean < _NEAR
+    is_likely = gains > np.where(is_near, 0, _LIKELY)
+    pairs = np.argwhere(is_likely)[np.argsort(-gains[is_likely])[:_MOST_TRIED]]
+    if all_near:
+        pairs = np.concatenate([pairs, np.argwhere(np.triu(is_near, 1))])
     if not len(pairs):
         return
     error = partial(error_if_exchanged, model, trial)
     before, (after, pair) = error([]), min((error(pair), pair) for pair in pairs.tolist())
-    share = _BETTER if suspects is not None and pair in suspects.tolist() else _FAR_BETTER
-    if after < min(share * before, before - _LEAST_GAIN):
+    share, gain = _BETTER if is_near[*pair] else _FAR_BETTER
+    if after < min(share * before, before - gain):
         first, second = (trial.names[index] for index in pair)
         one, other = (recording.recorded_names[index] for index in pair)
         raise InputError(

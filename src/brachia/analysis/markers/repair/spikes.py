@@ -15,16 +15,17 @@ from brachia.signals.gaps import LONGEST_FILLED, true_runs
 from brachia.signals.timeline import even_times
 from brachia.signals.tracks import noise_of, unexplained_steps
 
-_JUDGED, _AROUND = 8, 10  # steps that are judged together, and those to either side of them
+_JUDGED, _AROUND = 14, 7  # steps that are judged together, and those to either side of them
+_BESIDE = 4  # steps to either side of a suspect that are judged with it
 _BATCH = 8
 _ALIGNED, _BRIEFEST_MOVEMENT = 0.7, 0.055  # a cosine, and s
 _LONGEST = 5  # frames, at rates so low that they last longer than a gap that is filled
 _FEWEST = 10  # frames
 _REACHES = (2, 4, 8)  # frames
-_SUSPECT, _NEARLY = 4.7, 0.7  # standard deviations, and a share of the least size
+_UNUSUAL = 3.1  # times the median, which white noise passes once in 20,000 frames
 _RETURNED, _LEFT = 0.35, 5.0  # of a spike's height, or times σ: what its steps may add up to
 _ALONE = 0.25  # of a jump: the most that the steps beside it add
-_LAST_STEP = 0.6  # of a movement's largest third difference
+_AT_END, _WITHIN = 0.85, 0.3  # of the track's largest third difference
 _SAMPLED = 1000  # frames
 
 
@@ -56,12 +57,12 @@ def usual_jolt(positions: Floats) -> float:
 
 def find_breaks(time: Floats, track: Floats, least: float) -> Breaks:
     """Nothing under `least` metres counts."""
-    found, noise = Breaks(np.zeros(len(time), bool), np.zeros_like(track)), noise_of(track)
+    found = Breaks(np.zeros(len(time), bool), np.zeros_like(track))
     seen = np.flatnonzero(~np.isnan(track[:, 0]))
     longest_step = LONGEST_FILLED + 2 * (time[-1] - time[0]) / len(time)
     for frames in np.split(seen, np.flatnonzero(np.diff(time[seen]) > longest_step) + 1):
-        if len(frames) >= _FEWEST and len(suspects := _suspects(track[frames], noise, least)):
-            part = even_times(time)[frames], track[frames]
+        if len(frames) >= _FEWEST and len(suspects := _suspects(track[frames], least)):
+            part, noise = (even_times(time)[frames], track[frames]), noise_of(track)
             steps = _steps(*part, suspects, noise)
             found.spikes[frames], found.jumps[frames] = _classified(*part, steps, noise, least)
     return found
@@ -70,8 +71,12 @@ def find_breaks(time: Floats, track: Floats, least: float) -> Breaks:
 def _steps(time: Floats, track: Floats, suspects: Ints, noise: float) -> Floats:
     """The unexplained part of each step, for a track with no long gap."""
     steps, count = np.zeros((len(time) - 1, 3)), min(_JUDGED + 2 * _AROUND + 1, len(time))
-    firsts = np.unique(suspects // _JUDGED * _JUDGED)
-    for batch in (firsts[at : at + _BATCH] for at in range(0, len(firsts), _BATCH)):
+    firsts = [int(suspects[0])]
+    for suspect in suspects.tolist():
+        if suspect >= firsts[-1] + _JUDGED - 2 * _BESIDE:
+            firsts.append(suspect)
+    for at in range(0, len(firsts), _BATCH):
+        batch = (np.array(firsts[at : at + _BATCH]) - _BESIDE).clip(min=0)
         starts = (batch - _AROUND).clip(0, len(time) - count)
         frames = starts[:, None] + np.arange(count)
         found = unexplained_steps(time[frames], track[frames], noise)
@@ -90,33 +95,35 @@ def _drop_movements(time: Floats, steps: Floats) -> None:
             steps[first : last + 1] = 0
 
 
-def _suspects(track: Floats, noise: float, least: float) -> Ints:
-    """The steps near which a polynomial with a jump in it finds that jump significant."""
-    suspects = np.zeros(len(track) - 1, bool)
+def _suspects(track: Floats, least: float) -> Ints:
+    """The steps at which a polynomial with a jump in it finds that jump unusually large."""
+    suspects, axes = np.zeros(len(track) - 1, bool), track.T.copy()
     for reach in (each for each in _REACHES if 2 * each <= len(track)):
-        weights, gain = _jump_filter(reach)
-        squares = sum(np.correlate(axis, weights) ** 2 for axis in track.T)
-        sizes = np.sqrt(squares)
-        sizes[[0, -1]] *= 2 if reach == _REACHES[0] else 1  # a spike at an end shows by half
-        if (is_large := sizes > max(least * _NEARLY, _SUSPECT * noise * gain)).any():
-            suspects |= np.convolve(is_large, np.ones(2 * reach - 1)) > 0
+        x, y, z = (np.correlate(axis, _jump_filter(reach)) for axis in axes)
+        sizes = np.sqrt(x * x + y * y + z * z)
+        usual = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
+        found = np.flatnonzero(sizes > max(least / 2, _UNUSUAL * usual))
+        # A large break shows in every window that holds it, and the shortest places it best.
+        for first in [at for at in found if not suspects[at : at + 2 * reach - 1].any()]:
+            width = reach if first in (0, len(sizes) - 1) else 1  # at an end, it may lie anywhere
+            suspects[first + reach - width : first + reach + width - 1] = True
     return np.flatnonzero(suspects)
 
 
 @cache
-def _jump_filter(reach: int) -> tuple[Floats, float]:
-    """The least-squares jump between this many frames on either side, and its gain for noise."""
+def _jump_filter(reach: int) -> Floats:
+    """The least-squares jump between this many frames on either side."""
     lags = np.arange(-reach, reach) + 0.5
-    weights = np.linalg.pinv(np.column_stack([lags > 0, np.vander(lags, min(reach + 1, 4))]))[0]
-    return weights, float(np.linalg.norm(weights))
+    terms = np.column_stack([lags > 0, np.vander(lags, min(reach + 1, 4))])
+    return np.asarray(np.linalg.pinv(terms)[0])
 
 
 def _classified(time: Floats, track: Floats, steps: Floats, noise: float, least: float) -> Breaks:
     """Step `i` leads from frame `i` to the next."""
     found, moves = Breaks(np.zeros(len(time), bool), np.zeros_like(track)), np.diff(track, axis=0)
     longest = max(round(LONGEST_FILLED / np.median(np.diff(time))), _LONGEST)
-    # The first or last step of the track's briskest movement could look like a break this large.
-    brisk = _LAST_STEP * _sizes(np.diff(moves - steps, 2, axis=0)).max()
+    # The first or last step of the track's briskest movement must not pass for a break.
+    brisk = _sizes(np.diff(moves - steps, 2, axis=0)).max()
     for first in np.flatnonzero(steps.any(axis=1)).tolist():
         ahead = steps[first : first + longest + 1]
         offsets = _sizes(ahead.cumsum(axis=0))
@@ -130,13 +137,16 @@ def _classified(time: Floats, track: Floats, steps: Floats, noise: float, least:
         outer = steps[inward][: min(longest, len(time) - _FEWEST // 2)]
         if len(places := np.flatnonzero(outer.any(axis=1))):
             offsets = _sizes(outer[places[-1] :: -1].cumsum(axis=0))
-            smallest = max(least * np.sqrt(places[-1] + 1), brisk, _ALONE * offsets.max())
-            if offsets[0] > smallest:  # a movement would depart from the track gradually
+            # A movement leaves the track gradually and goes on, and a spike leaves it at once.
+            is_ramp = offsets[-1] > max(_ALIGNED * _sizes(outer).sum(), offsets[0] / _RETURNED)
+            if is_ramp or offsets[0] < _AT_END * brisk:
+                outer[:] = 0
+            elif offsets.max() > least * np.sqrt(places[-1] + 1):
                 found.spikes[inward][: places[-1] + 1], outer[:] = True, 0
     sizes = _sizes(steps)
     is_alone = np.convolve(sizes, [1, 1, 0, 1, 1], "same") < _ALONE * sizes
     is_alone[1:-1] &= sizes[1:-1] > _sizes(moves[2:] - moves[:-2])  # a knock changes the speed
-    found.jumps[1:] = steps * (is_alone & (sizes > max(least, brisk / 2)))[:, None]
+    found.jumps[1:] = steps * (is_alone & (sizes > max(least, _WITHIN * brisk)))[:, None]
     return found
 
 

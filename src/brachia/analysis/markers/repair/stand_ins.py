@@ -54,6 +54,7 @@ def held_frames(positions: Floats) -> Bools:
         sides = padded[np.array([first[:, None] + 2 - outward, stop[:, None] + 3 + outward])]
         nearest, second, third = sides.transpose(2, 0, 1)
         leaps = (nearest[1] > 1.5 * second[1] + _LEAST_CATCH_UP) & (second > 0).any(axis=0)
+        leaps &= ~np.isclose(*nearest)  # as they are where a synthetic movement turns back
         slows = nearest < second / 2 + least / _CLEAR_OF_ROUNDING
         # A synthetic ramp stops dead too, but from an even speed, and with the whole body.
         is_ramp = (np.abs(third - second) < _EVEN * second) & (moved[stop] == moved[first])

@@ -1,0 +1,179 @@
+"""What faults and the ends of a record do to the torques, on synthetic trials of the built-in arm.
+
+python -m benchmarks.faults faults|ends [--first SEED] [--count N]
+"""
+
+import argparse
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+import brachia as br
+from brachia.analysis.id import joint_torques
+from brachia.analysis.ik import InverseKinematics
+from brachia.analysis.motions.motion import motion_table
+
+ARM = br.load_model("arm")
+FAULTS = ("spike", "scatter", "end", "held", "code", "exchange", "offset", "frozen")
+ANGLE_NOISE = np.radians([0.08, 0.16])
+UNSEEN = 1.645  # standard deviations: what a test with 5% of false alarms finds half of the time
+Angles = Callable[[np.ndarray], np.ndarray]
+
+
+def reach(time: np.ndarray, duration: float) -> np.ndarray:
+    share = (time / duration).clip(0, 1)
+    return share**3 * (10 - 15 * share + 6 * share**2)
+
+
+def true_torques(angles: Angles, time: np.ndarray, step: float = 1e-4) -> np.ndarray:
+    before, q, after = (angles(time + shift) for shift in (-step, 0, step))
+    motion = np.stack([q, (after - before) / (2 * step), (after - 2 * q + before) / step**2], 1)
+    return joint_torques(ARM, time, motion)
+
+
+def clean_trial(random: np.random.Generator) -> tuple[br.Markers, np.ndarray]:
+    """A reach and its return, and their true torques. Some tremble, and some start in motion."""
+    rate = random.choice([30, 50, 60, 100, 120, 200, 250, 500])
+    duration, pause = random.choice([0.15, 0.3, 0.5, 0.8, 1.2]), random.choice([0, 0.3])
+    sizes = [random.choice([0, 0.9]), random.uniform(0.6, 1.3)]
+    tremor = np.radians([0, random.uniform(1, 4)]) * (random.random() < 0.15)
+    frequency = random.uniform(4, 10)
+
+    def angles(time: np.ndarray) -> np.ndarray:
+        rise = reach(time - 0.4, duration) - reach(time - 0.4 - duration - pause, duration)
+        shake = np.outer(np.sin(2 * np.pi * frequency * time), tremor)
+        return np.outer(rise, sizes) + shake + np.array([-0.2, 0.4])
+
+    time = np.arange(int((2 * duration + 1.1) * rate)) / rate
+    time = time[time >= random.uniform(0.4, 0.4 + duration) * (random.random() < 0.25)]
+    points = br.marker_positions(ARM, angles(time))
+    points += random.normal(0, random.choice([0, 1e-4, 5e-4, 1e-3]), points.shape)
+    points = points.round(random.choice([4, 5, 6, 15, 15, 15]))
+    return br.Markers(time, ARM.marker_names, points), true_torques(angles, time)
+
+
+def with_fault(random: np.random.Generator, markers: br.Markers) -> br.Markers:
+    points, fault, marker = markers.positions.copy(), random.choice(FAULTS), random.integers(3)
+    size, count = random.choice([0.005, 0.01, 0.02, 0.05, 0.15, 1]), random.integers(1, 5)
+    if fault in ("held", "code", "exchange", "offset"):
+        frames = random.choice([0.02, 0.05, 0.1, 0.3, 0.6]) / np.diff(markers.time[:2])[0]
+        count = int(np.clip(frames, 1, len(points) // 3))
+    first = random.integers(1, len(points) - count)
+    first = random.choice([0, len(points) - count]) if fault == "end" else first
+    rows, direction = (
+        slice(first, None if fault == "frozen" else first + count),
+        random.normal(size=3),
+    )
+    if fault == "scatter":
+        points[rows, marker] += random.normal(0, size, (count, 3))
+    elif fault in ("held", "frozen"):
+        points[rows, marker] = points[first - 1, marker]
+    elif fault == "code":
+        points[rows, marker] = random.choice([9.999, -9999, 999.999, -3.697e25])
+    elif fault == "exchange":
+        pair = [marker, (marker + random.integers(1, 3)) % 3]
+        points[rows, pair] = points[rows, pair[::-1]]
+    else:
+        points[rows, marker] += size * direction / np.linalg.norm(direction)
+    return replace(markers, positions=points)
+
+
+def torques(fit: InverseKinematics) -> np.ndarray | None:
+    """None where a command's status would not be 0."""
+    if fit.undetermined or fit.problems:
+        return None
+    found = br.inverse_dynamics(ARM, fit.motion)
+    return None if found.problems else found.torques.values
+
+
+def outcome(seed: int) -> str:
+    random = np.random.default_rng(seed)
+    markers, true = clean_trial(random)
+    fit = br.inverse_kinematics(ARM, markers)
+    if fit.repairs or (clean := torques(fit)) is None:
+        return "the clean trial is repaired" if fit.repairs else "the clean trial has a problem"
+    try:
+        found = torques(br.inverse_kinematics(ARM, with_fault(random, markers)))
+    except br.BrachiaError:
+        found = None
+    if found is None:
+        return "the status is not 0"
+    peaks = np.abs(clean).max(axis=0)
+    change, error, before = (
+        (np.abs(each) / peaks.clip(peaks.max() / 2)).max()
+        for each in (found - clean, found - true, clean - true)
+    )
+    if change < 0.1:
+        return "within 10% of the clean trial"
+    return (
+        f"further off, and {'also' if error > before + 0.1 else 'not'} 10% further from the truth"
+    )
+
+
+def swinging(time: np.ndarray, phase: float, frequency: float) -> np.ndarray:
+    return np.outer(np.sin(2 * np.pi * (frequency * time + phase)), [0.3, 0.5]) + np.array(
+        [0.2, 1.0]
+    )
+
+
+def reaching(time: np.ndarray, phase: float, duration: float) -> np.ndarray:
+    rise = reach(time + (1.2 * phase - 0.1) * duration, duration) - reach(time - 1.3, duration)
+    return np.outer(rise, [0.7, 1.0]) + np.array([0, 0.5])
+
+
+def first_frame_errors(movement: Callable[..., np.ndarray], seeds: int = 15) -> list[float]:
+    """For each phase, the median over the seeds, as a share of the peak."""
+    time, random, errors = np.arange(260) / 100, np.random.default_rng(0), []
+    for phase in np.arange(24) / 24:
+        q, true = movement(time, phase), true_torques(partial(movement, phase=phase), time)
+        noisy = (q + ANGLE_NOISE * random.normal(size=q.shape) for _ in range(seeds))
+        found = [br.inverse_dynamics(ARM, motion_table(ARM, time, x)).torques.values for x in noisy]
+        medians = np.median(np.abs(np.array(found)[:, 0] - true[0]), axis=0)
+        errors.append((medians / np.abs(true).max(axis=0)).max())
+    return errors
+
+
+def hidden_share(duration: float) -> float:
+    """Of the peak torque: how far from rest the tail of a reach can be, and hide in the noise."""
+    time, largest = np.arange(260) / 100, 0.0
+    for phase in np.linspace(0.8, 1.1 / 1.2, 200):
+        angles = partial(reaching, phase=phase, duration=duration)
+        q, true = angles(time[:100]), true_torques(angles, time)
+        if np.linalg.norm((q - q[-1]) / ANGLE_NOISE) < UNSEEN:
+            largest = max(largest, (np.abs(true[0] - true[99]) / np.abs(true).max(axis=0)).max())
+    return largest
+
+
+def report_ends() -> None:
+    for frequency in 0.5, 1, 2:
+        errors = first_frame_errors(partial(swinging, frequency=frequency))
+        print(f"a swing at {frequency} Hz: mean {np.mean(errors):.0%}, worst {max(errors):.0%}")
+    for duration in 1.2, 0.8, 0.5:
+        errors = first_frame_errors(partial(reaching, duration=duration))
+        print(
+            f"a reach in {duration} s: mean {np.mean(errors):.0%}, worst {max(errors):.0%}, "
+            f"hidden by the noise {hidden_share(duration):.0%}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=["faults", "ends"])
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=2000, help="of faults")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", br.ResultWarning)
+    if options.part == "ends":
+        report_ends()
+    else:
+        seeds = range(options.first, options.first + options.count)
+        for name, count in Counter(map(outcome, seeds)).most_common():
+            print(f"{count:6} {name}")
+
+
+if __name__ == "__main__":
+    main()
