@@ -17,7 +17,9 @@ from brachia.engine.paths.shapes.contact import Contact, length_over, pierces_ba
 from brachia.engine.paths.shapes.ellipsoid import geodesic_towards, plane_section
 
 _MIRRORED = 0.9  # radii; a lower way out is mirrored less, as holding a path adds to its slopes
-_BLUR = 0.03  # radii; rounds off the corner that the nearest point's height has on an axis
+# In radii, across and along the side. They round off the corners that the nearest point's height
+# has on the axes.
+_BLUR_X, _BLUR_Y = 1e-4, 0.03
 _CLEARLY_RIGHT = 0.4  # radii towards the side
 _END_ON = 0.5  # the sine of the angle to the side under which the sector opens up to the whole rim
 _DIFFERENCE = 1e-7  # radii
@@ -77,7 +79,7 @@ def _nearest_height(width: float, height: float, x: float, y: float) -> float:
     That point is (x / (1 - t / width²), y / (1 - t / height²)), and Newton's method finds t.
     """
     a, b = 1.0 / width**2, 1.0 / height**2
-    xx, yy = x * x + 1e-8, y * y + _BLUR**2
+    xx, yy = x * x + _BLUR_X**2, y * y + _BLUR_Y**2
     t = min((1.0 - sqrt(xx)) / a, (1.0 - sqrt(yy)) / b)
     for _ in range(4):
         f, g = 1.0 / (1.0 - a * t), 1.0 / (1.0 - b * t)
