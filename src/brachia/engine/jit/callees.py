@@ -7,20 +7,13 @@ copy of the IR. So that is done once, in the kernel that Python calls.
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from numba.core import codegen, compiler
+from numba.core import compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
-from brachia.engine.jit.short_loops import ShortLoopCompiler
+from brachia.engine.jit.compiler import KernelCompiler
+from brachia.engine.jit.libraries import CalleeLibrary
 from brachia.engine.jit.symbols import function_type
-
-
-class _IrLibrary(codegen.JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
 
 
 @global_compiler_lock
@@ -29,7 +22,7 @@ def callee(function: Callable[..., Any], signature: Any, options: Mapping[str, A
     flags, context = compiler.Flags(), cpu_target.target_context
     cpu_target.options.parse_as_flags(flags, {**options, "no_cpython_wrapper": True})
     flags.no_compile = True
-    library = _IrLibrary(context.codegen(), function.__qualname__)
+    library = CalleeLibrary(context.codegen(), function.__qualname__)
     compiled = compiler.compile_extra(
         cpu_target.typing_context,
         context,
@@ -39,6 +32,6 @@ def callee(function: Callable[..., Any], signature: Any, options: Mapping[str, A
         flags,
         locals={},
         library=library,
-        pipeline_class=ShortLoopCompiler,
+        pipeline_class=KernelCompiler,
     )
     return function_type(compiled.fndesc.llvm_func_name, signature, library)

@@ -1,5 +1,6 @@
 """The ``@kernel`` decorator and its two variants."""
 
+import gc
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
 from typing import Any, TypeVar, cast, get_type_hints
@@ -12,9 +13,9 @@ from brachia.engine.jit import spans, structs  # noqa: F401  (they register with
 from brachia.engine.jit.boxing import guarded_named_tuples
 from brachia.engine.jit.cache import DiskCache
 from brachia.engine.jit.callees import callee
+from brachia.engine.jit.compiler import KernelCompiler
 from brachia.engine.jit.layout import Struct, array_kind
 from brachia.engine.jit.numba_types import numba_type
-from brachia.engine.jit.short_loops import ShortLoopCompiler
 from brachia.engine.jit.symbols import declare, function_type, link
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -57,7 +58,7 @@ class Kernel:
     @cached_property
     def _entry_point(self) -> Any:
         self._dispatcher = numba.njit(
-            self.function, nogil=True, pipeline_class=ShortLoopCompiler, **_OPTIONS
+            self.function, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS
         )
         self._dispatcher._cache = self._disk_cache
         with event.install_listener("numba:compile", _Announcer()), guarded_named_tuples():
@@ -96,18 +97,25 @@ class SharedKernel(Kernel):
 
 
 class _Announcer(event.Listener):
-    """Reports compilation as progress, when it is not spared by the cache."""
+    """Reports compilation as progress, when it is not spared by the cache.
 
-    depth = 0
+    It also pauses the garbage collector, which would search the compiler's objects over and over.
+    """
+
+    depth, was_collecting = 0, False
 
     def on_start(self, _: Any) -> None:
         if self.depth == 0:
             progress.report(COMPILING, 0.0)
+            self.was_collecting = gc.isenabled()
+            gc.disable()
         self.depth += 1
 
     def on_end(self, _: Any) -> None:
         self.depth -= 1
         if self.depth == 0:
+            if self.was_collecting:
+                gc.enable()
             progress.report(COMPILING, 1.0)
 
 
