@@ -28,9 +28,7 @@ _WINDOW = 0.5  # s
 _BAND = 1.6  # times a cut-off: the top of the band above it
 _NOISE_TOP = 18.0  # Hz; vendors' software often smooths what lies above
 _NEGLIGIBLE = 0.05  # of the largest acceleration
-_GENTLE = (
-    1500.0  # m²/s⁵; a fast movement has more ∫ jerk² dt, as has a tremor that 6 Hz would blunt
-)
+_GENTLE = 1500.0  # m²/s⁵ of ∫ jerk² dt; whatever the usual cut-off would blunt has more
 
 _PROBE = 2  # the cut-off that is tried on a movement, by its index
 _LEAST_KEPT, _LEAST_REGAINED = 3.0, 1.0  # by the usual cut-off, and by the probe
@@ -125,7 +123,7 @@ class _Spectra:
         hop = max(length // 4, 1)
         centres = np.arange(0, len(flat) + hop // 2, hop)
         inside = slice(*centres.searchsorted([first - hop // 2, last + hop // 2 + 1]))
-        self._times = time[0] + step * np.minimum(np.maximum(centres[inside], first), last)
+        self._times = time[0] + step * centres[inside].clip(first, last)
         # A reflection reverses the acceleration at once, which the windows on it must allow for.
         is_reflected = np.minimum(centres, len(flat) - centres)[inside] < length / 3
         self._allowed = np.where(is_reflected, 1.0, _MOST_LOST)
@@ -168,10 +166,9 @@ class _Spectra:
 
     def abrupt_time(self, cutoff: float) -> float | None:
         """The worst time, if what lies above the cut-off is too much, and is no mere noise."""
-        nearest = int(np.abs(self._gains.cutoffs - cutoff).argmin())
-        band = min(
-            nearest, max(int(self._gains.cutoffs.searchsorted(_ALIASED / self._step)) - 1, 0)
-        )
+        cutoffs = self._gains.cutoffs
+        nearest = int(np.abs(cutoffs - cutoff).argmin())
+        band = min(nearest, max(int(cutoffs.searchsorted(_ALIASED / self._step)) - 1, 0))
         if (above := self._bands.above[..., band]).max() <= _JOLT:
             return None
         noise, largest = self._noise.above[:, band], self._largest[:, nearest]
