@@ -1,6 +1,6 @@
 """What faults and the ends of a record do to the torques, on synthetic trials of the built-in arm.
 
-python -m benchmarks.faults faults|ends [--first SEED] [--count N]
+python -m benchmarks.faults faults|fast|ends [--first SEED] [--count N]
 """
 
 import argparse
@@ -114,6 +114,34 @@ def outcome(seed: int) -> str:
     )
 
 
+def peak_error(random: np.random.Generator, degrees: float) -> float:
+    """Of one fast movement's peak torques; NaN if it is reported as a problem."""
+    rate, duration, start = random.choice([30, 50, 60]), *random.uniform([0.1, 0.9], [0.3, 1])
+    time = np.arange(2 * rate) / rate
+
+    def angles(time: np.ndarray) -> np.ndarray:
+        rise = np.outer(reach(time - start, duration), np.radians([degrees / 2, degrees]))
+        return rise + np.array([0, 0.7])
+
+    points = br.marker_positions(ARM, angles(time)) + random.normal(0, 5e-4, (len(time), 3, 3))
+    if (
+        found := torques(br.inverse_kinematics(ARM, br.Markers(time, ARM.marker_names, points)))
+    ) is None:
+        return np.nan
+    ours, true = (np.abs(each).max(axis=0) for each in (found, true_torques(angles, time)))
+    return np.abs(ours / true - 1).max()
+
+
+def report_fast_movements() -> None:
+    for degrees in 10, 25, 70:
+        random = np.random.default_rng(degrees)
+        errors = np.array([peak_error(random, degrees) for _ in range(200)])
+        print(
+            f"{degrees}°: {np.isnan(errors).mean():.0%} have a problem, {(errors > 0.1).mean():.0%} "
+            f"are over 10% off without one, and the worst is {np.nanmax(errors):.0%} off"
+        )
+
+
 def swinging(time: np.ndarray, phase: float, frequency: float) -> np.ndarray:
     return np.outer(np.sin(2 * np.pi * (frequency * time + phase)), [0.3, 0.5]) + np.array(
         [0.2, 1.0]
@@ -162,13 +190,15 @@ def report_ends() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["faults", "ends"])
+    parser.add_argument("part", choices=["faults", "fast", "ends"])
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=2000, help="of faults")
     options = parser.parse_args()
     warnings.simplefilter("ignore", br.ResultWarning)
     if options.part == "ends":
         report_ends()
+    elif options.part == "fast":
+        report_fast_movements()
     else:
         seeds = range(options.first, options.first + options.count)
         for name, count in Counter(map(outcome, seeds)).most_common():

@@ -116,6 +116,16 @@ def smooth(
     return _joined(curves, tuple((times[0], times[-1]) for times, _ in parts))
 
 
+def even_spline(knots: Floats, values: Floats) -> Curves:
+    """Through evenly spaced values, by an FFT. Away from its ends it is the natural spline."""
+    return _on_knots(knots, filtered(quick_length(values), 0.5, 0, len(knots)))
+
+
+def _on_knots(knots: Floats, per_row: Floats) -> Curves:
+    interval = (knots[-1] - knots[0]) / (len(knots) - 1)
+    return Curves(knots, per_row / [[1], [interval], [interval**2]])
+
+
 def _smooth_part(time: Floats, values: Floats, lowpass: float | None, predict_ends: bool) -> Curves:
     if len(time) < 3:
         return _straight_line(time, values)
@@ -179,8 +189,8 @@ def _low_passed(time: Floats, values: Floats, cutoff: float, predict_ends: bool)
     if predict_ends and not _ends_at_rest(values, interval):
         values, added = continued(values, 1 / (cutoff * interval))
         values = quick_length(values)
-    per_row = filtered(values, cutoff * interval, added - _MARGIN, added - _MARGIN + len(knots))
-    return Curves(knots, per_row / [[1], [interval], [interval**2]])
+    first = added - _MARGIN
+    return _on_knots(knots, filtered(values, cutoff * interval, first, first + len(knots)))
 
 
 def _ends_at_rest(values: Floats, interval: float) -> bool:

@@ -100,7 +100,7 @@ def even_times(time: Floats, frames: Floats | None = None, rate: float | None = 
         return np.asarray(time[0] + frames / rate)
     if not len(steps) or not np.isfinite(frames).all() or (digit > 0.01 and not rate):
         return time
-    if np.count_nonzero(steps != np.median(steps)) < _FEWEST_ODD_STEPS:
+    if np.count_nonzero(steps != np.sort(steps)[len(steps) // 2]) < _FEWEST_ODD_STEPS:
         return time
     centred = frames - frames.mean()
     fitted = (centred @ centred) / (centred @ (time - time[0]))

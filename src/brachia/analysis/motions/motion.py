@@ -16,7 +16,7 @@ from brachia.model import Model
 from brachia.model.frames import Frame, Marker, vec3
 from brachia.model.skeleton import Coordinate, CouplerConstraint
 from brachia.signals.cutoff import CONTEXT, USUAL_CUTOFF, Bandwidth, bandwidth, is_gentle
-from brachia.signals.smoothing import Curves, smooth
+from brachia.signals.smoothing import Curves, even_spline, find_holes, smooth
 from brachia.signals.table import Table
 from brachia.signals.timeline import even_times, frames_between
 
@@ -29,6 +29,7 @@ _WRAP_WITHIN = 0.2  # s; in a longer step, the joint may really have turned so f
 _JUMP = 0.02  # rad or m off the line through the rows on either side
 _LEVER = 0.5  # m; about as far as a body's centre is from a joint that turns it
 _LIGHTEST = 0.003  # of the model's mass; a lighter body does not set the cut-off
+_ASIDE = np.array([[1, 1, 1], [-1, -1, 1]]) / np.sqrt(3)  # along no axis that a joint turns about
 _NOTICEABLE = 0.01  # rad or m
 _FAR_OUTSIDE = 1.0  # rad
 _SPLINE_REACH = 25  # knots, over which the effect of a spline's end fades to 1e-9
@@ -200,7 +201,9 @@ def _smooth_motion(
         )
     if needs.hidden > _MOST_HIDDEN:
         notes += (_HIDDEN.format(needs.hidden),)
-    filtered = partial(smooth, time, lowpass=cutoff, predict_ends=True)
+    is_near_end = min(times[0] - time[0], time[-1] - times[-1]) < CONTEXT / 2
+    predicts = bool(is_near_end or len(find_holes(time)))
+    filtered = partial(smooth, time, lowpass=cutoff, predict_ends=predicts)
     tilts = filtered_tilts(model, time, q, filtered)
     problems = () if needs.lost is None else (_TOO_ABRUPT.format(needs.lost),)
     return SmoothMotion(times, filtered(q), cutoff, notes, tilts, problems)
@@ -236,21 +239,21 @@ def _bandwidth(model: Model, time: Floats, q: Floats, span: tuple[float, float])
     if is_gentle(time, q * [_LEVER if each.is_angle else 1.0 for each in model.coordinates]):
         return Bandwidth(USUAL_CUTOFF)
     points = marker_positions(_with_mass_points(model), q, time)
-    return bandwidth(time, points.reshape(len(time), -1, 9) / np.sqrt(3), span)
+    return bandwidth(time, points.reshape(len(time), -1, 6) / np.sqrt(2), span)
 
 
 @per_model
 def _with_mass_points(model: Model) -> Model:
-    """The model without its loops, which noise has opened, and with three markers on each body.
+    """The model without its loops, which noise has opened, and with two markers on each body.
 
-    They lie about the centre of mass, at its radius of gyration, and so show the turning too.
+    They lie beside the centre of mass, at its radius of gyration, and so show the turning too.
     """
     total = sum(body.mass for body in model.bodies)
     markers = tuple(
         Marker(f"{body.name}_{index}", Frame(body.name), vec3(body.mass_center + axis))
         for body in model.bodies
         if body.mass > _LIGHTEST * total
-        for index, axis in enumerate(np.sqrt(sum(body.inertia[:3]) / (2 * body.mass)) * np.eye(3))
+        for index, axis in enumerate(np.sqrt(sum(body.inertia[:3]) / (2 * body.mass)) * _ASIDE)
     )
     couplers = tuple(each for each in model.constraints if isinstance(each, CouplerConstraint))
     return replace(model, constraints=couplers, markers=markers)
@@ -278,4 +281,6 @@ def constrained_motion(model: Model, motion: SmoothMotion) -> tuple[SmoothMotion
     names = listed(np.compress(moved, model.coordinate_names))
     note = f"The model's locks and constraints override the motion of {names}."
     notes = motion.notes + (note,) * bool(moved.any())
-    return replace(motion, curves=smooth(knots, possible, None), notes=notes), notes
+    is_even = motion.lowpass and not motion.curves.spans and len(knots) > _SPLINE_REACH
+    curves = even_spline(knots, possible) if is_even else smooth(knots, possible, None)
+    return replace(motion, curves=curves, notes=notes), notes
