@@ -137,8 +137,9 @@ def report_fast_movements() -> None:
         random = np.random.default_rng(degrees)
         errors = np.array([peak_error(random, degrees) for _ in range(200)])
         print(
-            f"{degrees}°: {np.isnan(errors).mean():.0%} have a problem, {(errors > 0.1).mean():.0%} "
-            f"are over 10% off without one, and the worst is {np.nanmax(errors):.0%} off"
+            f"{degrees}°: {np.isnan(errors).mean():.0%} have a problem, "
+            f"{(errors > 0.1).mean():.0%} are over 10% off without one, "
+            f"and the worst is {np.nanmax(errors):.0%} off"
         )
 
 
