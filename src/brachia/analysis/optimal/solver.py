@@ -27,7 +27,8 @@ _LEAST_DAMPING, _LIGHT_DAMPING, _STALLED_DAMPING = 0.03, 10.0, 300.0
 _SHARES = 1.0, 0.5, 0.2  # of a step
 _ROUGHLY, _NEARLY = 0.1, 0.02  # promises at which soft and stiff penalties are updated
 _STIFFENING, _MOST_STIFFENINGS = 5.0, 3
-_MOST_LEAPS, _WORST_LEAP = 3, 3.0  # the second times the cost
+_LEAP_DAMPINGS = 1.0, 0.3, 3.0, 0.1, 10.0
+_WORST_LEAP = 30.0  # times the cost
 _FIRST_CAUTION, _MORE_CAUTION = 0.5, 3.0  # as in `Local`; the second is a factor
 
 Ending = Literal["minimum", "goal", "stall", "iterations"]
@@ -89,18 +90,19 @@ class Solver:
 
     def _minimize(self, iterations: int, most_iterations: int) -> Solution:
         """After a stall it leaps, by a whole step that may make things worse, and goes on."""
-        stalls: list[Solution] = []
-        found = self._descend(iterations, most_iterations)
-        most_leaps = 0 if self.objective.tracked else _MOST_LEAPS  # a motion has no way round
-        while found.ending == "stall" and len(stalls) < most_leaps and self._leap():
-            stalls.append(found)
-            found = self._descend(found.iterations + 1, most_iterations)
 
         def badness(each: Solution) -> tuple[float, float]:
             leeway = 1.0 - KINK_TOLERANCE * (each.ending == "minimum")
             return max(each.miss.size, 1.0), leeway * self.objective.measure(each.iterate).cost
 
-        return min([found, *stalls], key=badness)._replace(iterations=found.iterations)
+        best = self._descend(iterations, most_iterations)
+        for damping in () if self.objective.tracked else _LEAP_DAMPINGS:  # a motion has one way
+            if best.ending != "stall" or best.iterations + 1 >= most_iterations:
+                break
+            if self._leap(best.iterate, damping):
+                found = self._descend(best.iterations + 1, most_iterations)
+                best = min(found, best, key=badness)._replace(iterations=found.iterations)
+        return best
 
     def _descend(self, iterations: int, most_iterations: int) -> Solution:
         ending: Ending | None = None
@@ -147,8 +149,10 @@ class Solver:
             raise AnalysisError("no simulation near the first guess could be completed")
         self._start_from(best)
 
-    def _leap(self) -> bool:
-        self.damping = _FIRST_DAMPINGS[0]
+    def _leap(self, iterate: Iterate, damping: float) -> bool:
+        """By rough derivatives, which are blind to the jump that may have stopped the descent."""
+        self._start_from(iterate)
+        self.damping = damping
         now, step = self._plan_step()
         for share in _SHARES:
             found, measure = self._try(step, share)
