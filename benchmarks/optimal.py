@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import chdir
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -39,13 +40,14 @@ def gradients() -> Iterator[str]:
 
     import brachia.jax
 
-    for file, batch in ((ARM, 64), (SHOULDER, 2), (MOBL, 1)):
+    for (file, batch), is_smooth in product(((ARM, 64), (SHOULDER, 2), (MOBL, 1)), (False, True)):
         model = br.load_model(data_file(file))
         x0 = br.initial_state(model, [0.2, 1.0] if file == ARM else None)
         smooth = [
             wandering(model, seed, most=0.2).resample(np.arange(100) / 100) for seed in range(batch)
         ]
         u = np.array([each.values for each in smooth])
+        u = u if is_smooth else np.random.default_rng(0).uniform(0.02, 0.2, u.shape)
 
         def loss(u, model=model, x0=x0):
             return brachia.jax.simulate_batch(model, u, x0, threads=1)[:, -1, model.layout.q].sum()
@@ -53,7 +55,8 @@ def gradients() -> Iterator[str]:
         both = jax.jit(jax.value_and_grad(loss))
         _, plain = timed(lambda m=model, u=u, x0=x0: br.simulate_batch(m, u, x0, threads=1))
         _, ours = timed(lambda u=u, both=both: jax.block_until_ready(both(u)))
-        yield f"{Path(file).stem}: {ours / plain:.1f} times {duration(plain / batch)} a rollout"
+        name = f"{Path(file).stem}, {'smooth' if is_smooth else 'white'}"
+        yield f"{name}: {ours / plain:.1f} times {duration(plain / batch)} a rollout"
 
 
 def reach() -> Iterator[str]:
@@ -66,9 +69,14 @@ def reach() -> Iterator[str]:
         theirs = moco.reach(file, first, GOAL, DURATION)
         peer = f"{duration(theirs.seconds)}, {theirs.iterations} iterations, {theirs.effort:.4f}"
         yield f"{'rigid' if rigid else 'elastic'}: Moco {peer}"
-        for name, cost in (("effort", "effort"), ("squared excitation", lambda t, x, u: u)):
+        cases = {
+            "effort": {},
+            "squared excitation": {"cost": lambda t, x, u: u},
+            "squared excitation, at Moco's 10 ms": {"cost": lambda t, x, u: u, "dt": 0.01},
+        }
+        for name, how in cases.items():
             ours, seconds = timed(
-                lambda a=arm, c=cost: br.optimize(a, START, GOAL, DURATION, joints=True, cost=c)
+                lambda a=arm, h=how: br.optimize(a, START, GOAL, DURATION, joints=True, **h)
             )
             excess = squared_excitation(ours) / theirs.effort - 1
             ratio = theirs.seconds / seconds

@@ -1,4 +1,4 @@
-"""The saltation at a jump in a path's length: the effect of crossing it earlier or later.
+"""The saltation at a jump or large kink in a path: the effect of crossing it earlier or later.
 
 The rates of the state are a tangent of the exact motion, which they only shift in time. So what the
 smooth linearization lacks to carry them over the step is the effect of an earlier crossing.
@@ -13,13 +13,21 @@ from brachia.engine.integrate.stepper import Stepper, tableau_in_use
 from brachia.engine.jit import Vector, kernel, shared_kernel
 from brachia.engine.linalg.dense import add_scaled, copy, fill, inner
 from brachia.engine.muscles import activation_rate
-from brachia.engine.sensitivities.paths import CAUGHT, JUMP, KINK, LEAST_JUMP, measure_at
+from brachia.engine.sensitivities.paths import (
+    CAUGHT,
+    JUMP,
+    KINK,
+    LARGE_KINK,
+    LEAST_JUMP,
+    measure_at,
+)
 from brachia.engine.sensitivities.tangent import push_step
 from brachia.engine.sensitivities.tape import Differences, StepEnd, Tape
 from brachia.engine.system import System, parts
 
 _RADIUS = 1e-4  # rad; of the circles on which the jump's surface is sought
 _HALVINGS = 11
+_LARGE_KINK = 3e-3  # m/rad; across a smaller one, a muscle's force is about linear
 _CAUGHT = 3e-3  # s; a joint that comes back this soon may be caught
 
 
@@ -33,38 +41,42 @@ def _height(room: Differences, end: StepEnd, path: int, pose: Vector) -> float:
 
 
 @kernel
-def _is_beyond(system: System, room: Differences, path: int, pose: Vector) -> bool:
+def _is_beyond(system: System, tape: Tape, path: int, share: float, i: int, aside: float) -> bool:
+    """Past the jump, at a `share` of the step's move, and then `aside` in the pose's entry `i`."""
+    room, pose = tape.differences, tape.crossings.point
+    copy(room.start.pose, pose)
+    add_scaled(pose, share, room.move)
+    pose[i] += aside
     measure_at(system, room.work, pose)
     return abs(_height(room, room.end, path, pose)) < abs(_height(room, room.start, path, pose))
 
 
 @kernel
 def _find_normal(system: System, tape: Tape, path: int) -> bool:
-    """By bisection, along the step and then round circles. False if the path is only steep.
+    """By bisection, along the step and then round circles. Its product with the move is 1.
 
-    The normal's product with the step's move is 1.
+    False if the path is only steep, or if it jumps back so soon that the two saltations cancel.
     """
-    room, point, normal = tape.differences, tape.crossings.point, tape.crossings.normals[path]
+    room, normal = tape.differences, tape.crossings.normals[path]
     radius = _RADIUS / sqrt(inner(room.move, room.move))  # in steps
     share, width, before, after = 0.5, 0.5, room.start.lengths[path], room.end.lengths[path]
     for _ in range(_HALVINGS + ceil(-log2(radius))):
-        copy(room.start.pose, point)
-        add_scaled(point, share, room.move)
         width /= 2.0
-        if _is_beyond(system, room, path, point):
+        if _is_beyond(system, tape, path, share, 0, 0.0):
             share, after = share - width, room.work.geometry.length[path]
         else:
             share, before = share + width, room.work.geometry.length[path]
-    if abs(after - before) < LEAST_JUMP / 2.0:
+    if (
+        abs(after - before) < LEAST_JUMP / 2.0
+        or _is_beyond(system, tape, path, share - radius, 0, 0.0)
+        or not _is_beyond(system, tape, path, share + radius, 0, 0.0)
+    ):
         return False
     for i in range(len(normal)):
         angle, width = pi / 2.0, pi / 2.0
         for _ in range(_HALVINGS):
-            copy(room.start.pose, point)
-            add_scaled(point, share + radius * cos(angle), room.move)
-            point[i] += _RADIUS * sin(angle)
-            width /= 2.0
-            angle += width if _is_beyond(system, room, path, point) else -width
+            along, aside, width = share + radius * cos(angle), _RADIUS * sin(angle), width / 2.0
+            angle += width if _is_beyond(system, tape, path, along, i, aside) else -width
         normal[i] = -radius / (_RADIUS * tan(angle))
     return True
 
@@ -81,12 +93,15 @@ def _is_caught(system: System, stepper: Stepper, tape: Tape, path: int) -> bool:
 
 @shared_kernel
 def find_saltation(system: System, stepper: Stepper, tape: Tape) -> int:
-    """A path that seems to have jumped in the step, or that is caught; or -1."""
+    """A path that met a large kink in the step, seems to have jumped, or is caught; or -1."""
     events, found = tape.differences.events, -1
     for path, event in enumerate(events):
+        residual = tape.differences.residuals[path]
+        if event == KINK and inner(residual, residual) > _LARGE_KINK**2:
+            events[path] = LARGE_KINK
         if event >= KINK and _is_caught(system, stepper, tape, path):
             events[path] = CAUGHT
-        if events[path] >= JUMP and (found < 0 or events[path] > events[found]):
+        if events[path] >= LARGE_KINK and (found < 0 or events[path] > events[found]):
             found = path
     return found
 
@@ -99,7 +114,7 @@ def note_crossings(stepper: Stepper, tape: Tape) -> None:
         normal = crossings.normals[path]
         if event >= KINK:
             crossings.times[path] = stepper.time
-        if event == KINK:
+        if KINK <= event < JUMP:
             copy(room.residuals[path], normal[: len(normal) - 1])
             normal[len(normal) - 1] = 0.0
         if event >= KINK and event != JUMP:
@@ -112,8 +127,8 @@ def note_crossings(stepper: Stepper, tape: Tape) -> None:
 def record_saltation(system: System, stepper: Stepper, tape: Tape, index: int, path: int) -> None:
     """For step number `index`, which restarts."""
     flow, nv, normal, size = tape.flow, system.nv, tape.crossings.normals[path], tape.sizes[index]
-    is_caught = tape.differences.events[path] == CAUGHT
-    if not (is_caught or _find_normal(system, tape, path)):
+    event = tape.differences.events[path]
+    if event == JUMP and not _find_normal(system, tape, path):
         return
     tape.jumps[index] = 1
 
@@ -128,7 +143,7 @@ def record_saltation(system: System, stepper: Stepper, tape: Tape, index: int, p
     add_scaled(saltation, -1.0, flow.end)
     fill(parts(system, saltation).activation, 0.0)
 
-    if is_caught:  # the time spent on each side is what keeps the joint on the surface
+    if event == CAUGHT:  # the time spent on each side is what keeps the joint on the surface
         by_rate = -1.0 / inner(parts(system, saltation).v, normal)
         by_value = by_rate / _CAUGHT
     else:

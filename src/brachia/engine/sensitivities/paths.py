@@ -16,7 +16,7 @@ from brachia.engine.system import System, Workspace
 
 # What a path met in a step. A BEND is a change of its Hessian, or a kink too slight to tell apart.
 # It has CAUGHT a joint that slides along one of its kinks or jumps.
-SMOOTH, BEND, KINK, JUMP, CAUGHT = range(5)
+SMOOTH, BEND, KINK, LARGE_KINK, JUMP, CAUGHT = range(6)
 
 LEAST_JUMP = 1e-5  # m
 _LEAST_KINK = 5e-5  # m/rad

@@ -15,7 +15,7 @@ from brachia.engine.sensitivities.tangent import push_step
 from brachia.engine.sensitivities.tape import VELOCITY_BY_FIBER, Tape
 from brachia.engine.system import System, parts
 
-_START = 0.025  # rad; the controls change by 1, which soon moves an arm as far
+_START = 0.01  # rad; the controls change by 1, which soon moves an arm as far
 _MEMORY = 0.1  # s; about how long muscles let a disturbance last
 
 # Factors on the kinds of error, found by comparing gradients with converged ones. Roughness shows

@@ -21,7 +21,7 @@ from brachia.engine.system import System
 MOST_ROWS = 100
 """After the first, on one tape."""
 
-_LIKENESS = 0.9
+_LIKENESS = 0.7
 
 
 def new_single_stepper(system: System, accuracy: float, taped: bool) -> Stepper:
