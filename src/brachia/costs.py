@@ -3,12 +3,12 @@
 from brachia.analysis.optimal.costs import (
     Custom,
     Effort,
-    EndpointVariance,
     ExcitationRate,
     HandJerk,
     JointLoad,
     TorqueChange,
 )
+from brachia.analysis.optimal.variance import EndpointVariance
 
 __all__ = [
     "Custom",

@@ -51,7 +51,8 @@ def regulator_of(plant: Plant, task: Task, iterate: Iterate) -> "Regulator":
     gains = np.zeros((*riccati.gains.shape[:2], plant.model.layout.nx))
     gains[..., plant.columns] = riccati.gains
     assert iterate.rows is not None
-    return Regulator(plant, iterate.rows, iterate.controls, gains, np.linalg.inv(riccati.roots).mT)
+    metrics = np.ascontiguousarray(np.linalg.inv(riccati.roots).mT, float)
+    return Regulator(plant, iterate.rows, iterate.controls, gains, metrics)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -63,11 +63,9 @@ class Objective:
         self.plant, self.task = plant, task
         self._given = len(costs)
         if not any(isinstance(cost, Effort) for cost in costs):
-            costs = [
-                *costs,
-                Effort(),
-                *[ActivationRate(weight=_SMOOTHING**2)] * bool(len(plant.activations)),
-            ]
+            costs = [*costs, Effort()]
+            if len(plant.activations):
+                costs = [*costs, ActivationRate(weight=_SMOOTHING**2)]
         self.costs, self.goals, self.tracked = (
             [Term(cost, plant, task.hand, guess) for cost in some]
             for some in (costs, task.goals, task.tracked)

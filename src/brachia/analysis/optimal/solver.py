@@ -84,7 +84,7 @@ class Solver:
             if saved < promised / 2:
                 caution *= _MORE_CAUTION
                 objective.localize(best.iterate, caution)
-            if promised < KINK_TOLERANCE * least:
+            if found.ending == "minimum" and promised < KINK_TOLERANCE * least:
                 break
         return best
 

@@ -26,7 +26,8 @@ from brachia.engine.sensitivities.tape import Differences, StepEnd, Tape
 from brachia.engine.system import System, parts
 
 _RADIUS = 1e-4  # rad; of the circles on which the jump's surface is sought
-_HALVINGS = 11
+_HALVINGS = 13
+_SLOWEST = 1e-3  # rad/s; time alone can move a path over a jump
 _LARGE_KINK = 3e-3  # m/rad; across a smaller one, a muscle's force is about linear
 _CAUGHT = 3e-3  # s; a joint that comes back this soon may be caught
 
@@ -58,7 +59,8 @@ def _find_normal(system: System, tape: Tape, path: int) -> bool:
     False if the path is only steep, or if it jumps back so soon that the two saltations cancel.
     """
     room, normal = tape.differences, tape.crossings.normals[path]
-    radius = _RADIUS / sqrt(inner(room.move, room.move))  # in steps
+    distance = sqrt(inner(room.move[: system.nv], room.move)) + _SLOWEST * room.move[system.nv]
+    radius = _RADIUS / distance  # in steps
     share, width, before, after = 0.5, 0.5, room.start.lengths[path], room.end.lengths[path]
     for _ in range(_HALVINGS + ceil(-log2(radius))):
         width /= 2.0

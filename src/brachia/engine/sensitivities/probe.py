@@ -16,6 +16,7 @@ from brachia.engine.sensitivities.tape import VELOCITY_BY_FIBER, Tape
 from brachia.engine.system import System, parts
 
 _START = 0.01  # rad; the controls change by 1, which soon moves an arm as far
+_ACCELERATION = 100.0  # rad/s²; about what a muscle gives
 _MEMORY = 0.1  # s; about how long muscles let a disturbance last
 
 # Factors on the kinds of error, found by comparing gradients with converged ones. Roughness shows
@@ -37,6 +38,15 @@ def start_probe(system: System, tape: Tape, is_settled: bool) -> None:
     if is_settled:
         fill(parts(system, probe).fiber, 0.0)
     tape.probe_size = 0.0
+
+
+@kernel
+def _scale_controls(system: System, tape: Tape) -> None:
+    """From the first record. A strong actuator would swamp the rest of the probe."""
+    fill(tape.probe_scales, 1.0)
+    for index, control in enumerate(tape.differences.inputs):
+        slope = tape.accelerations[0, 2 * system.nv + index]
+        tape.probe_scales[control] = _ACCELERATION / max(sqrt(inner(slope, slope)), _ACCELERATION)
 
 
 @kernel
@@ -84,8 +94,10 @@ def _find_rate_errors(system: System, stepper: Stepper, tape: Tape, index: int) 
 def probe_error(system: System, stepper: Stepper, tape: Tape, index: int, row: int) -> float:
     """Carry the probe over step number `index`, which follows `row`. Returns its relative error."""
     probe, size = tape.probe, tape.sizes[index]
+    if not index:
+        _scale_controls(system, tape)
     for i, acts in enumerate(tape.acting[index]):
-        probe.controls[i] = acts * tape.random[row, i]
+        probe.controls[i] = acts * tape.probe_scales[i] * tape.random[row, i]
     push_step(system, tableau_in_use(stepper), tape, probe, index)
     _find_rate_errors(system, stepper, tape, index)
     errors = squares = 0.0
@@ -93,7 +105,7 @@ def probe_error(system: System, stepper: Stepper, tape: Tape, index: int, row: i
         errors += (weight * tape.base[i]) ** 2
         squares += (weight * probe.end[i]) ** 2 if i < 2 * system.nv else 0.0
     tape.probe_size = max(sqrt(squares), tape.probe_size / (1.0 + size / _MEMORY))
-    return size * sqrt(errors) / (tape.probe_size + 1e-30)
+    return float(size * sqrt(errors) / (tape.probe_size + 1e-30))
 
 
 @kernel

@@ -29,7 +29,7 @@ _PRESCRIBED_STEP = 1e-3  # s
 _REACH, _MISFIT = 0.005, 6e-4  # as in `Precision`
 
 _JUMP_SHARE = 0.3  # of the finest step, in which a jump must be crossed
-_SHARPNESS = 0.02
+_SHARPNESS = 0.02  # these three are as in `Precision`
 _ROUGH_REACH, _ROUGH_SHARPNESS = 0.02, 2.0
 _RETAKEN = 3.0  # tolerances; a step with less error only shortens the next
 _NEAR_POLE = 0.01  # rad

@@ -112,6 +112,7 @@ class Tape(Struct):
     probe: Tangent
     """A random one, whose errors size the steps."""
     probe_size: float = 0.0
+    probe_scales: Vector  # [control]
     random: Matrix  # [row, control], and in the last row [state and then column]; about ±1
     flow: Tangent
 

@@ -109,6 +109,7 @@ def new_tape(system: System, steps: int) -> Tape:
         start=np.zeros((columns, 2 * nv)),
         row=np.zeros(columns),
         probe=new_tangent(),
+        probe_scales=np.zeros(len(controls)),
         random=_wandering_signs(widest),
         flow=new_tangent(),
         adjoint=np.zeros(size),
