@@ -16,6 +16,7 @@ from support.setups import element, write_xml
 import brachia as br
 from benchmarks import mujoco_arm
 from benchmarks.timing import best_time, on_cores, run_brachia, run_python
+from brachia.analysis.motions.motion import coordinate_values
 from brachia.formats.osim import read_ik_tasks
 from brachia.formats.osim.sources import read_object
 
@@ -239,8 +240,19 @@ def inverse_kinematics(folder: Path) -> Iterator[Race]:
             return tools.inverse_kinematics(peer, trial, folder, accuracy, tasks)
 
         times = our_time(ours), best_time(theirs)
-        error = largest_difference(folder / "motion.mot", theirs(CONVERGED))
-        yield Race(f"IK of {name}", "OpenSim", *times, f"{error:.1g}° from it at 1e-9")
+        if file == body:  # the markers hardly determine some of its angles
+            motions = folder / "motion.mot", folder / "opensim_motion.mot"
+            mine, other = (1e3 * _marker_error(model, each, trial) for each in motions)
+            error = f"{mine:.1f} mm RMS from the markers, against {other:.1f}"
+        else:
+            apart = largest_difference(folder / "motion.mot", theirs(CONVERGED))
+            error = f"{apart:.1g}° from it at 1e-9"
+        yield Race(f"IK of {name}", "OpenSim", *times, error)
+
+
+def _marker_error(model: br.Model, motion: Path, trial: Path) -> float:
+    fitted = br.marker_positions(model, coordinate_values(model, br.read_table(motion)))
+    return np.sqrt(3 * np.mean((fitted - br.read_markers(trial).positions) ** 2))
 
 
 def inverse_dynamics(folder: Path) -> Iterator[Race]:
