@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brachia.analysis.optimal.costs import ActivationRate, Effort
+from brachia.analysis.optimal.costs import ActivationRate, Custom, Effort
 from brachia.analysis.optimal.goals import Goal, in_words, tolerances
 from brachia.analysis.optimal.plant import Iterate, Plant
 from brachia.analysis.optimal.terms import Cost, Local, Term
@@ -63,8 +63,9 @@ class Objective:
         self.plant, self.task = plant, task
         self._given = len(costs)
         if not any(isinstance(cost, Effort) for cost in costs):
+            may_chatter = any(cost.order or not isinstance(cost, Custom) for cost in costs)
             costs = [*costs, Effort()]
-            if len(plant.activations):
+            if may_chatter and len(plant.activations):
                 costs = [*costs, ActivationRate(weight=_SMOOTHING**2)]
         self.costs, self.goals, self.tracked = (
             [Term(cost, plant, task.hand, guess) for cost in some]
