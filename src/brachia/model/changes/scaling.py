@@ -44,6 +44,7 @@ from brachia.model.skeleton import (
     CouplerConstraint,
     DistanceConstraint,
     Joint,
+    LineConstraint,
     PointConstraint,
     TransformAxis,
 )
@@ -195,6 +196,8 @@ def _point_constraint(constraint: PointConstraint, factors: Factors) -> PointCon
     locations = _times(constraint.locations[0], first), _times(constraint.locations[1], second)
     if isinstance(constraint, DistanceConstraint):
         constraint = replace(constraint, distance=constraint.distance * sum(first + second) / 6)
+    if isinstance(constraint, LineConstraint):
+        constraint = replace(constraint, direction=_times(constraint.direction, first))
     return replace(constraint, locations=locations)
 
 
