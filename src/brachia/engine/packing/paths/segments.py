@@ -28,7 +28,12 @@ from brachia.engine.paths.layout import (
 )
 from brachia.engine.paths.sampling import PathSampler
 from brachia.errors import InputError, unknown_name
-from brachia.model.functions import MultivariatePolynomial, PiecewiseLinear
+from brachia.model.functions import (
+    MultivariatePolynomial,
+    PiecewiseLinear,
+    argument_faults,
+    function_faults,
+)
 from brachia.model.paths import (
     AnyPathPoint,
     ConditionalPathPoint,
@@ -167,14 +172,12 @@ class _Packer:
         one, length = self._variables.constant(1.0), path.length
         if not isinstance(length, MultivariatePolynomial):
             return [Term(0.0, 0, one), Term(1.0, 0, self._variables.apply(length, arguments))]
-        powers = {each: index for index, each in enumerate(_powers(len(arguments), length.order))}
-        if (len(arguments), len(powers)) != (length.dimension, len(length.coefficients)):
-            raise InputError(
-                f"a path's polynomial of order {length.order} in {len(arguments)} coordinates "
-                f"needs {len(powers)} coefficients, and has {len(length.coefficients)}"
-            )
+        for fault in (*function_faults(length), *argument_faults(length, path.coordinates)):
+            raise InputError(f"in a path's length, {fault}")
+        coefficients = length.terms()
+        powers = {each: index for index, each in enumerate(coefficients)}
         terms = [Term(length.coefficients[0], 0, one)]
-        for power, coefficient in list(zip(powers, length.coefficients, strict=True))[1:]:
+        for power, coefficient in list(coefficients.items())[1:]:
             last = max(axis for axis, exponent in enumerate(power) if exponent)
             parent = (*power[:last], power[last] - 1, *power[last + 1 :])
             terms.append(Term(coefficient, powers[parent], arguments[last]))
@@ -242,15 +245,6 @@ class _Packer:
                 value = self._variables.apply_curve(pack_curve(clamp), value)
             self._clamped[name] = value
         return self._clamped[name]
-
-
-def _powers(dimension: int, order: int) -> Iterator[tuple[int, ...]]:
-    if dimension == 0:
-        yield ()
-        return
-    for first in range(order + 1):
-        for rest in _powers(dimension - 1, order - first):
-            yield (first, *rest)
 
 
 def _is_always_present(point: Point) -> bool:
