@@ -42,6 +42,8 @@ class System(Struct):
     cords: Sequence[Cord]
     bushings: Bushings
     forces: Forces
+    breakpoints: Vector
+    """The times at which a step must end. The last is infinite."""
     min_control: Vector  # [control]
     max_control: Vector  # [control]
     error_weight: Vector  # [state]; what a unit of error in each is worth, in radians

@@ -74,6 +74,32 @@ def test_a_caught_joint_goes_the_same_way_step_by_step(snagged):
     np.testing.assert_array_equal(stepped, br.simulate_batch(snagged, u, start)[:, 1:])
 
 
+@pytest.mark.parametrize("duration", [1e-4, 2e-3])
+def test_a_tap_knocks_a_caught_joint_free(snagged, duration):
+    start = br.initial_state(snagged, [0.3, JUMP], None, [0.09])
+    times, tap = [0, 0.3 + duration], br.Push(0.3, 0.3 + duration, (0, 0.1 / duration, 0))
+    states = br.simulate(
+        snagged, br.Table(times, ["BRA"], [[0.09]] * 2), initial=start, pushes=[tap]
+    ).states.values
+    # The same tap, at a tight accuracy, on a joint that is too fresh on the jump to be held.
+    again = br.simulate(
+        snagged,
+        br.Table([0.3, times[1]], ["BRA"], [[0.09]] * 2),
+        initial=states[-2],
+        pushes=[tap],
+        accuracy=1e-8,
+    ).states.values
+    assert abs(states[-2, 3]) < 1e-6 < 0.2 < states[-1, 3]
+    assert states[-1, 3] == pytest.approx(again[-1, 3], rel=0.05)
+
+
+def test_a_jump_is_crossed_on_a_clock_too_coarse_for_its_shortest_step(snagged):
+    times, start = np.arange(13) / 128, br.initial_state(snagged, [0, 0.7], [0, 9], [0.1])
+    early, _ = counted(snagged, start, times, 0.1, accuracy=1e-7)
+    late, _ = counted(snagged, start, times + 2**31, 0.1, accuracy=1e-7)
+    assert np.abs(late - early)[:, snagged.layout.q].max() < 3e-5
+
+
 def test_an_undamped_stiff_spring_is_stepped_over(arm):
     spring = CoordinateSpring(name="s", coordinate="r_elbow_flex", stiffness=1e6)
     pendulum = replace(arm, forces=(spring,))

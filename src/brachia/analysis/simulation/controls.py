@@ -26,7 +26,7 @@ def control_values(model: Model, table: Table) -> tuple[Floats, tuple[str, ...]]
             given.add(place)
         elif column.any():
             unknown.append(label)
-    if unknown or not given:
+    if unknown or (model.controlled and not given):
         raise InputError(
             f"{model.name!r} has no control for {listed(unknown or table.names)} in {table.label}; "
             f"its controls are: {listed(model.control_names)}"

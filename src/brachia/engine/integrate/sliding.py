@@ -44,8 +44,8 @@ _ARMATURE = 1e12  # kg·m²; an inertia that holds a variable still
 
 
 class _Blend(NamedTuple):
-    share: float
-    """Of the time that is spent on the other side. The joint is held if it is from 0 to 1."""
+    excess: float
+    """The part of the load that no blend can meet. The joint is held while there is none."""
     velocity: float
     """Of the fibre."""
     velocity_slope: float
@@ -53,7 +53,7 @@ class _Blend(NamedTuple):
 
 @kernel
 def longest_step(catches: Matrix, accuracy: float) -> float:
-    """The steps' error control does not see a held muscle."""
+    """The steps' error control does not see a held muscle's fibre."""
     for catch in catches:
         if catch[_HELD]:
             return _HELD_STEP * sqrt(accuracy)
@@ -78,13 +78,29 @@ def _blend(hill: Hill, catch: Vector, activation: float, fiber: float, load: flo
     one = contract(hill, activation, catch[_LENGTH], fiber, 0.0, 0.0, 0.0)
     other = contract(hill, activation, catch[_OTHER_LENGTH], fiber, 0.0, 0.0, 0.0)
     moment = one.force * catch[_SLOPE]
-    share = (load - moment) / (other.force * catch[_OTHER_SLOPE] - moment + 1e-300)
-    part = clamp(share, 0.0, 1.0)
+    jump = other.force * catch[_OTHER_SLOPE] - moment + 1e-300
+    wanted = (load - moment) / jump
+    share = clamp(wanted, 0.0, 1.0)  # of the time that is spent on the other side
     return _Blend(
-        share,
-        one.fiber_velocity + part * (other.fiber_velocity - one.fiber_velocity),
-        one.velocity_slope + part * (other.velocity_slope - one.velocity_slope),
+        abs((wanted - share) * jump),
+        one.fiber_velocity + share * (other.fiber_velocity - one.fiber_velocity),
+        one.velocity_slope + share * (other.velocity_slope - one.velocity_slope),
     )
+
+
+@kernel
+def withheld_acceleration(
+    system: System, work: Workspace, catches: Matrix, state: State, rates: State
+) -> float:
+    """What the held joints would have in a stage if they were let go. It counts as its error."""
+    total = 0.0
+    for i, catch in enumerate(catches):
+        if catch[_HELD]:
+            index, load = int(catch[_MUSCLE]), _ARMATURE * rates.v[i]
+            hill, activation = system.muscles[index].hill, work.loads[index].stage.activation
+            excess = _blend(hill, catch, activation, state.fiber[index], load).excess
+            total += excess / work.dyn.mass[i, i]
+    return total
 
 
 @kernel
@@ -105,12 +121,12 @@ def slide(
         search = Search(start / unit, -inf, inf, inf)
         for _ in range(MAX_ITERATIONS):
             blend = _blend(hill, catch, activation, unit * search.x, load)
-            excess = search.x - (start + step * blend.velocity) / unit
-            search = narrow(search, excess, -excess / (1.0 + step * blend.velocity_slope))
+            residual = search.x - (start + step * blend.velocity) / unit
+            search = narrow(search, residual, -residual / (1.0 + step * blend.velocity_slope))
             if not search.stride > 1e-9:
                 break
         state.fiber[index] = max(unit * search.x, hill.min_fiber_length)
-        if not 0.0 < blend.share < 1.0:
+        if blend.excess != 0.0:
             catch[_HELD], catch[_BOUNCES], released = 0.0, 0.0, True
     return released
 

@@ -48,6 +48,9 @@ SHORT_STEP = 1e-5  # s
 MOST_SHORT_STEPS = 200_000
 """Past this a simulation is stuck, and gives up."""
 
+SPEED_ERROR_WEIGHT = 0.1  # s
+"""An error in speed lasts about this long before the muscles' damping ends it."""
+
 SHORTEST_STEP = 1e-8  # s
 _MOST_ITERATIONS = 8
 _NEWTON_TOLERANCE = 0.3  # of the step's

@@ -1,30 +1,33 @@
 """One step of the integrator, with error control. Near a gimbal's pole it is taken in a chart."""
 
-from math import ceil, inf, sqrt
+from math import inf, sqrt
 
 from brachia.engine.integrate.bridging import bridge_jumps
 from brachia.engine.integrate.controls import ControlKnots, activate_muscles, set_controls
 from brachia.engine.integrate.equations import spring_resistance
-from brachia.engine.integrate.events import Outlook, find_event, time_to_event
-from brachia.engine.integrate.sliding import catch_joint, longest_step, slide
+from brachia.engine.integrate.sliding import catch_joint, longest_step, slide, withheld_acceleration
+from brachia.engine.integrate.step_size import (
+    CUT_SHORT,
+    allowed_step,
+    end_of_step,
+    resize_step,
+    suspect_event,
+)
 from brachia.engine.integrate.stepper import (
     DIVERGED,
     MOST_SHORT_STEPS,
     OK,
-    SHORT_STEP,
     SHORTEST_STEP,
+    SPEED_ERROR_WEIGHT,
     STALLED,
     Stepper,
     solve_stage,
     tableau_in_use,
 )
 from brachia.engine.integrate.tableau import STAGES
-from brachia.engine.jit import inline_kernel, kernel, shared_kernel
+from brachia.engine.jit import kernel, shared_kernel
 from brachia.engine.linalg.dense import add_scaled, copy, inner, ldl_square
-from brachia.engine.multibody.constraints import (
-    least_shift,
-    project_rates,
-)
+from brachia.engine.multibody.constraints import least_shift, project_rates
 from brachia.engine.multibody.gimbals import (
     STATE_CLEARANCE,
     Motion,
@@ -36,19 +39,16 @@ from brachia.engine.multibody.gimbals import (
 from brachia.engine.paths.layout import NOWHERE
 from brachia.engine.system import State, System, Workspace, parts
 
-_LONGEST_STEP = 0.0101  # s; so that no brief push is stepped over
-_OVERRUN = 1.08  # a step may use up most of its margin of safety, if that spares another
-_SAFETY = 0.75  # of the step that the last error allows; corners make the next hard to foresee
-_FLOOR_MEMORY = 0.05  # s
 _EVENT_ERROR = 3.0  # tolerances; a step that fails by more may have met an event
 _RINGING_PHASE = 0.5  # rad in a step
 _LIGHT_DAMPING = 0.4  # of the critical
 
 
 @kernel
-def _refresh(system: System, stepper: Stepper) -> bool:
+def _refresh(system: System, stepper: Stepper, knots: ControlKnots) -> bool:
     """Bring the first row of rates up to date with the controls, which may have jumped."""
     controls, changed = stepper.work.controls, 0
+    set_controls(system, knots, max(stepper.time, knots.times[0]), controls)
     for i in range(len(controls)):
         changed += controls[i] != stepper.controls[i]
     for muscle in system.muscles:  # activation lags, so such a jump changes no force at once
@@ -88,7 +88,9 @@ def _step_error(system: System, stepper: Stepper, step: float) -> float:
             error += tableau.error[stage] * stepper.rates[stage, i]
             roughness += tableau.roughness[stage] * stepper.rates[stage, i]
         total += (error * error + roughness * roughness) * system.error_weight[i] ** 2
-    return step * sqrt(total) / stepper.tolerance
+    state, rates = parts(system, stepper.state), parts(system, stepper.rates[STAGES - 1])
+    withheld = withheld_acceleration(system, stepper.work, stepper.catches, state, rates)
+    return step * (sqrt(total) + SPEED_ERROR_WEIGHT * withheld) / stepper.tolerance
 
 
 @kernel
@@ -130,30 +132,13 @@ def _try_step(system: System, stepper: Stepper, knots: ControlKnots, end: float)
 
 
 @kernel
-def _resize_step(stepper: Stepper, tried: float, error: float) -> None:
-    """Choose the next step from the error of the one tried.
-
-    A joint can be caught on a jump in a path's length, and cross it without end. While steps stay
-    short the floor therefore rises, up to twice the tolerance in seconds, and the joint slides.
-    """
-    if tried < 10.0 * SHORT_STEP:
-        stepper.floor = min(1.005 * stepper.floor, 2.0 * stepper.tolerance, 10.0 * SHORT_STEP)
-    stepper.floor = max(stepper.floor / (1.0 + tried / _FLOOR_MEMORY), SHORTEST_STEP)
-    # One cut short by the end of its interval says little against the longer one allowed.
-    if not (error < 1.0 and tried < 0.25 * stepper.step):
-        growth = min(_SAFETY * error ** (-1 / 3), 4.0) if error < 100.0 else 0.2
-        least = stepper.floor if error < inf else SHORTEST_STEP
-        stepper.step = min(max(growth * tried, least), _LONGEST_STEP)
-    stepper.short_steps = max(stepper.short_steps + 1.0 - stepper.step / SHORT_STEP, 0.0)
-
-
-@kernel
 def _accept(system: System, stepper: Stepper, step: float) -> None:
     """Move to the last stage."""
     state, ends = stepper.state, stepper.ends
     first, last = stepper.rates[0], stepper.rates[STAGES - 1]
+    span = max(step, CUT_SHORT * stepper.step)  # a jump in force is no trend to extrapolate
     for i in range(system.nv):
-        stepper.jerk[i] = (parts(system, last).v[i] - parts(system, first).v[i]) / step
+        stepper.jerk[i] = (parts(system, last).v[i] - parts(system, first).v[i]) / span
     implicit = step * tableau_in_use(stepper).diagonal
     for i in range(len(state)):
         ends[0, i], ends[1, i] = state[i], first[i]
@@ -163,23 +148,22 @@ def _accept(system: System, stepper: Stepper, step: float) -> None:
 
 
 @kernel
-def _bridge(system: System, stepper: Stepper, step: float) -> bool:
+def _bridge(system: System, stepper: Stepper, knots: ControlKnots, step: float) -> bool:
     """Bridge any jumps in the last step. Returns whether the rates could then be found."""
     fibers = parts(system, stepper.state).fiber
     stepper.stale = bridge_jumps(system, stepper.work, step, stepper.last_paths, fibers)
-    return not stepper.stale or _refresh(system, stepper)
+    return not stepper.stale or _refresh(system, stepper, knots)
 
 
 @kernel
-def _slide(system: System, stepper: Stepper, step: float) -> bool:
-    """Hold or let go of caught joints. Returns whether the rates could then be found."""
+def _slide(system: System, stepper: Stepper, step: float) -> None:
+    """Hold or let go of caught joints."""
     work, catches, event = stepper.work, stepper.catches, stepper.event
     state, rates = parts(system, stepper.state), parts(system, stepper.rates[0])
     stepper.stale = slide(system, work, catches, state, rates, step)
     if event.crossed != NOWHERE:
         stepper.stale |= catch_joint(system, work, catches, event, state, stepper.tolerance)
     stepper.step = min(stepper.step, longest_step(catches, stepper.tolerance))
-    return not stepper.stale or _refresh(system, stepper)
 
 
 @kernel
@@ -205,71 +189,38 @@ def take_step(system: System, stepper: Stepper, knots: ControlKnots) -> int:
         stepper.charted = False
         to_angles(stepper.charts, motion, STATE_CLEARANCE)
         copy(state.v, rates.q)
-    if status == OK and len(stepper.work.constraints.residual):
-        _close_loops(stepper.work, state)
-    if status == OK and not _slide(system, stepper, stepper.time - start):
-        return DIVERGED
+    if status == OK:
+        if len(stepper.work.constraints.residual):
+            _close_loops(stepper.work, state)
+        _slide(system, stepper, stepper.time - start)
     return status
-
-
-@inline_kernel
-def _outlook(system: System, stepper: Stepper) -> Outlook:
-    state, rates = parts(system, stepper.state), parts(system, stepper.rates[0])
-    return Outlook(stepper.time, Motion(state.q, state.v, rates.v), stepper.charts)
-
-
-@kernel
-def _allowed_step(system: System, stepper: Stepper) -> float:
-    """With an event ahead, steps go up to it, and then a very short one goes across."""
-    event = stepper.event
-    event.crossed = NOWHERE
-    if event.segment != NOWHERE:
-        clear = time_to_event(system, stepper.work, _outlook(system, stepper), event, stepper.step)
-        if 0.7 * event.crossing <= clear < inf:
-            return clear
-        segment, event.segment = event.segment, NOWHERE
-        if clear < inf:
-            event.crossed = segment
-            return event.crossing
-    return stepper.step
-
-
-@kernel
-def _suspect_event(system: System, stepper: Stepper, end: float, error: float) -> None:
-    """After a step to `end` failed by far. Across a jump, the error grows as the step does."""
-    event, share = stepper.event, 0.5 / error if error < inf else 0.005
-    event.latest, event.crossing = end, max(share * (end - stepper.time), stepper.floor)
-    find_event(system, stepper.work, _outlook(system, stepper), event, stepper.forecast.defects)
 
 
 @kernel
 def _find_step(system: System, stepper: Stepper, knots: ControlKnots) -> int:
     """Try shorter steps until one will do, and take it."""
     end = knots.times[len(knots.times) - 1]
-    if stepper.time <= knots.times[0]:
+    is_first = stepper.time <= knots.times[0]
+    if is_first:
         stepper.knot, stepper.event.segment = 0, NOWHERE
-        set_controls(system, knots, knots.times[0], stepper.work.controls)
-        if not _refresh(system, stepper):
-            return DIVERGED
+    if (is_first | stepper.stale) and not _refresh(system, stepper, knots):
+        return DIVERGED
     while stepper.short_steps <= MOST_SHORT_STEPS:
         stepper.budget -= 1
-        allowed, floor = _allowed_step(system, stepper), stepper.floor
-        count = ceil((end - stepper.time) / (_OVERRUN * allowed))
-        time = end if count == 1 else stepper.time + (end - stepper.time) / count
-        if allowed != stepper.step:
-            time = min(stepper.time + allowed, end)
+        allowed, floor = allowed_step(system, stepper), stepper.floor
+        time = end_of_step(system, stepper, allowed, end)
         step = time - stepper.time
         error = _try_step(system, stepper, knots, time)
-        _resize_step(stepper, step, error)
+        resize_step(stepper, step, error)
         if error <= 1.0 or (allowed <= floor and error < inf):
             _accept(system, stepper, step)
             stepper.time = time
             while time < end and knots.times[stepper.knot + 1] <= time:
                 stepper.knot += 1
-            return OK if _bridge(system, stepper, step) else DIVERGED
+            return OK if _bridge(system, stepper, knots, step) else DIVERGED
         if allowed <= SHORTEST_STEP:
             return DIVERGED
         stepper.event.segment = NOWHERE
         if error > _EVENT_ERROR and allowed > floor:
-            _suspect_event(system, stepper, time, error)
+            suspect_event(system, stepper, time, error)
     return STALLED

@@ -25,17 +25,24 @@ class Jet(NamedTuple):
 
 
 @kernel
-def evaluate_curve(curve: Curve, x: float) -> Jet:
-    low, high = 0, len(curve.knots)
+def first_after(knots: Vector, x: float) -> int:
+    """The index of the first of these increasing values that is over `x`."""
+    low, high = 0, len(knots)
     while low < high:
         middle = (low + high) >> 1
-        if x < curve.knots[middle]:
+        if x < knots[middle]:
             high = middle
         else:
             low = middle + 1
-    distance = x - curve.knots[max(low - 1, 0)]
+    return low
+
+
+@kernel
+def evaluate_curve(curve: Curve, x: float) -> Jet:
+    piece = first_after(curve.knots, x)
+    distance = x - curve.knots[max(piece - 1, 0)]
     value = slope = curvature = 0.0
-    for coefficient in curve.pieces[low]:
+    for coefficient in curve.pieces[piece]:
         curvature = curvature * distance + 2.0 * slope
         slope = slope * distance + value
         value = value * distance + coefficient

@@ -51,10 +51,13 @@ def pack_curve(function: Function | PiecewiseConstant | Step) -> Curve:
             return _extended(np.array(function.x), pieces, terms=pieces.shape[1] // 2)
 
 
-def curve_value(curve: Curve, x: float) -> float:
-    """For folding constants while packing, when no kernel need be loaded."""
-    piece = int(np.searchsorted(curve.knots, x, side="right"))
-    return float(np.polyval(curve.pieces[piece], x - curve.knots[max(piece - 1, 0)]))
+def curve_values(curve: Curve, x: Floats | float) -> Floats:
+    """For use while packing, when no kernel need be loaded."""
+    piece = np.searchsorted(curve.knots, x, side="right")
+    distance, values = x - curve.knots[np.maximum(piece - 1, 0)], np.zeros_like(x, float)
+    for coefficients in curve.pieces.T:
+        values = values * distance + coefficients[piece]
+    return values
 
 
 def _polynomial(coefficients: list[float]) -> Curve:

@@ -7,7 +7,7 @@ import numpy as np
 from brachia.arrays import Floats
 from brachia.engine.multibody.gimbals import Gimbal
 from brachia.engine.multibody.skeleton import Link, Scalar, Skeleton
-from brachia.engine.packing.curves import curve_value
+from brachia.engine.packing.curves import curve_values
 from brachia.model import Model
 from brachia.model.forces import Actuator
 
@@ -93,7 +93,7 @@ def _slope(skeleton: Skeleton, drive: Scalar, variable: int) -> float:
     terms, curve = skeleton.derived[derived].terms, skeleton.derived[derived].curve
     if [term.variable for term in terms] != [variable] or skeleton.derived[derived].is_sine:
         return 0.0
-    return drive.ratio * terms[0].ratio * (curve_value(curve, 1.0) - curve_value(curve, 0.0))
+    return drive.ratio * terms[0].ratio * float(curve_values(curve, 1.0) - curve_values(curve, 0.0))
 
 
 def _meet_on_z(axes: Sequence[Floats], points: Sequence[Floats]) -> bool:

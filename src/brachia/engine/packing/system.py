@@ -7,10 +7,11 @@ import numpy as np
 from brachia.engine.integrate.controls import ControlKnots
 from brachia.engine.integrate.events import Event
 from brachia.engine.integrate.sliding import CATCH_SIZE
-from brachia.engine.integrate.stepper import Stepper
+from brachia.engine.integrate.stepper import SPEED_ERROR_WEIGHT, Stepper
 from brachia.engine.integrate.tableau import L_STABLE_TABLEAU, STAGES, TABLEAU
 from brachia.engine.multibody.dynamics import Dynamics, LinkLoad
 from brachia.engine.multibody.gimbals import Chart
+from brachia.engine.packing.breakpoints import find_breakpoints
 from brachia.engine.packing.bushings import new_deflections, pack_bushings
 from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.forces import pack_cord, pack_forces
@@ -24,9 +25,8 @@ from brachia.model import Model
 
 DEFAULT_ACCURACY = 1e-5
 
-# What an error is worth in joint angle. One in speed lasts about this long before the muscles'
-# damping ends it. One in fibre length, per optimal length, fades having changed the speed.
-_SPEED_ERROR_WEIGHT = 0.1  # s
+# What an error is worth in joint angle. One in fibre length, per optimal length, fades having
+# changed the speed.
 _FIBER_ERROR_WEIGHT = _LAG_ERROR_WEIGHT = 1.0
 
 
@@ -52,12 +52,13 @@ def pack_system(model: Model, *, constrained: bool = True) -> System:
         cords=[pack_cord(model, cord) for cord in model.cords],
         bushings=pack_bushings(builder),
         forces=forces,
+        breakpoints=find_breakpoints(skeleton, forces),
         min_control=np.r_[
             [force.min_control for force in model.controlled], np.negative(unbounded)
         ],
         max_control=np.r_[[force.max_control for force in model.controlled], unbounded],
         error_weight=np.r_[
-            np.repeat([1.0, _SPEED_ERROR_WEIGHT], len(skeleton.free)),
+            np.repeat([1.0, SPEED_ERROR_WEIGHT], len(skeleton.free)),
             np.zeros(len(model.muscles)),
             [_FIBER_ERROR_WEIGHT / muscle.optimal_fiber_length for muscle in model.muscles],
             np.full(len(forces.lags), _LAG_ERROR_WEIGHT),

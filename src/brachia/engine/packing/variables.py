@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from brachia.engine.linalg.curves import Curve
 from brachia.engine.multibody.skeleton import Derived, Scalar
-from brachia.engine.packing.curves import curve_value, pack_curve
+from brachia.engine.packing.curves import curve_values, pack_curve
 from brachia.errors import InputError, listed, unknown_name
 from brachia.model import Model
 from brachia.model.functions import (
@@ -68,7 +68,7 @@ class Variables:
 
     def apply_curve(self, curve: Curve, argument: Scalar) -> Scalar:
         if not argument.ratio:
-            return self.constant(curve_value(curve, argument.offset))
+            return self.constant(float(curve_values(curve, argument.offset)))
         return self._derive([argument], curve)
 
     def sine(self, terms: Sequence[Scalar]) -> Scalar:
