@@ -97,7 +97,7 @@ def _filled(markers: Markers, gaps: Ints, is_tried: Bools) -> tuple[Markers, Boo
 def _support(time: Floats, seen: Ints, first: int, stop: int) -> Ints:
     """The `seen` frames that predict a gap. They reach further, and lie wider, for a longer one."""
     place, length = int(seen.searchsorted(first)), stop - first
-    outward = _outward(length if 0 < place < len(seen) else length + _MOST_KNOWN)
+    outward = _outward(length if 0 < place < len(seen) else length + 3)  # an end has one side
     places = np.concatenate([place - outward[::-1], place - 1 + outward])
     known = seen[places[(places >= 0) & (places < len(seen))]]
     return np.compress(np.abs(time[known] - time[first]) < _FURTHEST_KNOWN, known)

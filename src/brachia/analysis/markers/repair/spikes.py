@@ -25,8 +25,9 @@ _REACHES = (2, 4, 8)  # frames
 _UNUSUAL = 3.1  # times the median, which white noise passes once in 20,000 frames
 _RETURNED, _LEFT = 0.35, 5.0  # of a spike's height, or times σ: what its steps may add up to
 _ALONE = 0.25  # of a jump: the most that the steps beside it add
-_BRISK = 0.3  # of the track's largest third difference: the least jump
-_NOISE_PEAK = 10.0  # times σ: about what noise adds to that
+_BRISK, _BRISK_AT_END = 0.3, 1.5  # of the track's largest third difference: the least break
+_NOISE_PEAK = 12.0  # times σ: about what noise adds to that
+_LEAST_JUMP = 7.0  # times σ
 _SAMPLED = 1000  # frames
 
 
@@ -140,14 +141,15 @@ def _classified(time: Floats, track: Floats, steps: Floats, noise: float, least:
             offsets = _sizes(outer[places[-1] :: -1].cumsum(axis=0))
             # A movement leaves the track gradually and goes on, and a spike leaves it at once.
             is_ramp = offsets[-1] > max(_ALIGNED * _sizes(outer).sum(), offsets[0] / _RETURNED)
-            if is_ramp or offsets[0] < brisk - _NOISE_PEAK * noise:
+            if is_ramp or offsets[0] < _BRISK_AT_END * (brisk - _NOISE_PEAK * noise):
                 outer[:] = 0
             elif offsets.max() > least * np.sqrt(places[-1] + 1):
                 found.spikes[inward][: places[-1] + 1], outer[:] = True, 0
     sizes = _sizes(steps)
     is_alone = np.convolve(sizes, [1, 1, 0, 1, 1], "same") < _ALONE * sizes
     is_alone[1:-1] &= sizes[1:-1] > _sizes(moves[2:] - moves[:-2])  # a knock changes the speed
-    found.jumps[1:] = steps * (is_alone & (sizes > max(least, _BRISK * brisk)))[:, None]
+    smallest = max(least, _BRISK * brisk, _LEAST_JUMP * noise)
+    found.jumps[1:] = steps * (is_alone & (sizes > smallest))[:, None]
     return found
 
 
