@@ -12,8 +12,8 @@ from support.trials import CORE, TRIALS, weighted_error
 import brachia as br
 from brachia.analysis.motions.motion import motion_table
 from brachia.engine.queries.poses import assembled, marker_positions
+from brachia.formats.osim.setups.tasks import read_ik_tasks
 from brachia.formats.osim.sources import read_object
-from brachia.formats.osim.tasks import read_ik_tasks
 from brachia.model.tasks import CoordinateTask, MarkerTask
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import brachia as br
 from brachia.analysis.id import joint_torques
 from brachia.analysis.motions.motion import smooth_motion
-from brachia.formats.osim.setups import read_tool
+from brachia.formats.osim.setups.tools import read_tool
 from support.data import data_file
 
 

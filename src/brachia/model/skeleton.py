@@ -8,6 +8,9 @@ from typing import Literal
 from brachia.model.frames import GROUND, ORIGIN, Frame, Vec3
 from brachia.model.functions import JointFunction, TimeFunction
 
+WHOLE_TURN = 6.28
+"""In radians, as model files round it. A range this wide is no real joint's."""
+
 
 @dataclass(frozen=True)
 class Body:

@@ -15,7 +15,7 @@ from support.setups import both, element, gait_errors, writable_copy, write_xml
 
 import brachia as br
 from brachia.formats.osim import read_scale_factors
-from brachia.formats.osim.setup_rules import MEMBERS, RULES
+from brachia.formats.osim.setups.rules import MEMBERS, RULES
 
 SHOULDER = "shoulder/Models/for_CMC/TSM_subject_CMC_2kgWeight.osim"
 

@@ -33,14 +33,13 @@ from brachia.model.changes.scaling import UNSCALED, resized, with_path_ratios, w
 from brachia.model.frames import GROUND, Vec3, vec3
 from brachia.model.muscles import Thelen2003Muscle
 from brachia.model.paths import FunctionPath
-from brachia.model.skeleton import Coordinate, CouplerConstraint
+from brachia.model.skeleton import WHOLE_TURN, Coordinate, CouplerConstraint
 from brachia.model.tasks import Measurement, Pair
 from brachia.model.validation import validate
 from brachia.progress import report
 from brachia.signals.markers import Markers
 
 _SWEEP_POSES = 65
-_WHOLE_TURN = 6.28
 _LEAST_JUMP = 0.002
 """Metres. Anything smaller may be a bend in a smooth length, between the poses of a sweep."""
 
@@ -221,7 +220,7 @@ def _new_jumps(before: Model, after: Model) -> Iterable[Jump]:
 def _working_range(coordinate: Coordinate) -> tuple[float, float]:
     """A range of a whole turn or more is no real joint's, so stay near the default."""
     low, high = coordinate.range
-    if high - low < _WHOLE_TURN:
+    if high - low < WHOLE_TURN:
         return low, high
     return max(low, coordinate.default_value - 1), min(high, coordinate.default_value + 1)
 

@@ -13,6 +13,7 @@ from brachia.engine.packing.cache import per_model
 from brachia.engine.queries.poses import assembled, default_pose, path_lengths
 from brachia.errors import AnalysisError, InputError
 from brachia.model import Model
+from brachia.model.skeleton import WHOLE_TURN
 
 _RANGE_MARGIN = 0.01  # rad or m
 _FREE_TURN, _FREE_SLIDE = 0.25, 0.05  # how far to start from the default, without a real range
@@ -62,7 +63,7 @@ def random_poses(model: Model, rng: np.random.Generator, count: int) -> Floats:
     """
     default, (low, high) = assembled(model, default_pose(model)), coordinate_ranges(model)
     near = np.array([_FREE_TURN if c.is_angle else _FREE_SLIDE for c in model.coordinates])
-    ranged = high - low < 6.28
+    ranged = high - low < WHOLE_TURN
     shares = rng.random((count, len(default)))
     offsets = np.where(ranged, low - default, -near) + shares * np.where(
         ranged, high - low, 2 * near

@@ -12,10 +12,10 @@ from brachia.errors import InputError
 from brachia.formats.meshes import Mesh, joined, read_mesh
 from brachia.formats.osim.document import Document
 from brachia.formats.osim.elements import UnsupportedError, text_of
+from brachia.formats.osim.scenery import scale_scenery
 from brachia.formats.osim.sources import named_file, object_in
 from brachia.formats.osim.versions.meshes import MESH_SCALE
 from brachia.formats.osim.versions.upgrade import upgrade
-from brachia.formats.osim.write import scale_scenery
 from brachia.formats.xml import Element, parse_xml_bytes
 from brachia.model.model import Model
 

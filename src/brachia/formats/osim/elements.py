@@ -8,6 +8,8 @@ from lxml import etree
 from brachia.errors import InputError
 from brachia.formats.xml import Element
 
+UNASSIGNED = ("", "Unassigned")
+
 
 class UnsupportedError(Exception):
     """An element is valid, but holds something that Brachia cannot compute."""
@@ -34,6 +36,11 @@ def text_of(element: Element, tag: str) -> str:
     """A property's text; empty if it is absent."""
     found = child(element, tag)
     return "" if found is None else (found.text or "").strip()
+
+
+def given(element: Element, tag: str) -> str:
+    """A property's text; empty if it is absent or OpenSim has marked it as unassigned."""
+    return "" if (text := text_of(element, tag)) in UNASSIGNED else text
 
 
 def members(element: Element, path: str) -> list[Element]:

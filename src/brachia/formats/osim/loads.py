@@ -9,7 +9,7 @@ from brachia.arguments import converts_arguments
 from brachia.arrays import Floats
 from brachia.errors import InputError, listed
 from brachia.formats.osim.components.functions import ZERO
-from brachia.formats.osim.elements import ensure, members, name_of, naming, text_of
+from brachia.formats.osim.elements import ensure, given, members, name_of, naming
 from brachia.formats.osim.sources import named_file, read_object
 from brachia.formats.osim.values import Flag
 from brachia.formats.recordings import read_table
@@ -20,7 +20,6 @@ from brachia.model.functions import Constant, Function, GcvSpline, PiecewiseLine
 from brachia.model.model import Model
 from brachia.signals.table import Table
 
-_UNASSIGNED = ("", "Unassigned")
 _FEWEST_FOR_SPLINE = 4
 
 
@@ -33,37 +32,29 @@ def with_external_loads(model: Model, path: str | PathLike[str]) -> Model:
 
 
 def read_external_loads(path: str | PathLike[str]) -> list[ExternalLoad]:
-    holder = read_object(path, "ExternalLoads")
-    with naming(path):
-        tables: dict[Path, Table] = {}
-        loads = []
-        for element in filter(Flag("appliesForce", True).get, members(holder, "objects")):
-            with naming(name_of(element)):
-                file = named_file(_data_file(holder, element), Path(path).parent)
-                if file not in tables:
-                    tables[file] = read_table(file)
-                loads.append(_load(element, tables[file]))
-        return loads
+    tables: dict[Path, Table] = {}
+    loads = []
+    for element, file in _applied(read_object(path, "ExternalLoads"), path):
+        with naming(path), naming(name_of(element)):
+            if file not in tables:
+                tables[file] = read_table(file)
+            loads.append(_load(element, tables[file]))
+    return loads
 
 
 def data_files(path: str | PathLike[str]) -> list[Path]:
     """The tables that an ``<ExternalLoads>`` file takes its loads from."""
-    holder = read_object(path, "ExternalLoads")
-    with naming(path):
-        applied = filter(Flag("appliesForce", True).get, members(holder, "objects"))
-        return sorted({named_file(_data_file(holder, each), Path(path).parent) for each in applied})
+    return sorted({file for _, file in _applied(read_object(path, "ExternalLoads"), path)})
 
 
 def loads_to_save(path: str | PathLike[str], excitations: str) -> dict[str, bytes]:
     """Copies of an ``<ExternalLoads>`` file and its tables, to go beside the file `excitations`."""
     holder, stem = read_object(path, "ExternalLoads"), f"{Path(excitations).stem}_loads"
     names = {file: f"{stem}_{n}{file.suffix}" for n, file in enumerate(data_files(path), 1)}
-    applied = list(filter(Flag("appliesForce", True).get, members(holder, "objects")))
-    copies = [names[named_file(_data_file(holder, each), Path(path).parent)] for each in applied]
-    for element, copy in zip(applied, copies, strict=True):
-        ensure(element, "data_source_name").text = copy
-        if _given(holder, "datafile"):
-            ensure(holder, "datafile").text = copy
+    for element, file in _applied(holder, path):
+        ensure(element, "data_source_name").text = names[file]
+        if given(holder, "datafile"):
+            ensure(holder, "datafile").text = names[file]
     tables = {name: file.read_bytes() for file, name in names.items()}
     return {f"{stem}.xml": xml_bytes(holder.getroottree().getroot())} | tables
 
@@ -78,22 +69,22 @@ def with_saved_loads(model: Model, excitations: Path) -> tuple[Model, tuple[str,
     return (model.with_forces(loads), (note,)) if loads else (model, ())
 
 
-def _given(element: Element, tag: str) -> str:
-    return "" if (text := text_of(element, tag)) in _UNASSIGNED else text
-
-
-def _data_file(holder: Element, element: Element) -> str:
-    if name := _given(holder, "datafile") or _given(element, "data_source_name"):
-        return name
-    raise InputError("there is no <datafile>")
+def _applied(holder: Element, path: str | PathLike[str]) -> list[tuple[Element, Path]]:
+    """The loads that act, each with the file of its table."""
+    found = []
+    with naming(path):
+        for element in filter(Flag("appliesForce", True).get, members(holder, "objects")):
+            with naming(name_of(element)):
+                if not (name := given(holder, "datafile") or given(element, "data_source_name")):
+                    raise InputError("there is no <datafile>")
+                found.append((element, named_file(name, Path(path).parent)))
+    return found
 
 
 def _load(element: Element, table: Table) -> ExternalLoad:
     if element.tag != "ExternalForce":
         raise InputError(f"an external load must be an <ExternalForce>, not a <{element.tag}>")
-    force, point, torque = (
-        _given(element, f"{x}_identifier") for x in ("force", "point", "torque")
-    )
+    force, point, torque = (given(element, f"{x}_identifier") for x in ("force", "point", "torque"))
     if not (force or torque):
         raise InputError("it has neither a force_identifier nor a torque_identifier")
     body = _body(element, "applied_to_body")
@@ -114,7 +105,7 @@ def _load(element: Element, table: Table) -> ExternalLoad:
 
 
 def _body(element: Element, tag: str) -> str:
-    return _given(element, tag).rpartition("/")[2]
+    return given(element, tag).rpartition("/")[2]
 
 
 def _vector(table: Table, prefix: str) -> TimeVector:

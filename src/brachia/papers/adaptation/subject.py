@@ -9,7 +9,7 @@ from brachia.learning.cerebellum.experiment import learn
 from brachia.learning.cerebellum.learners.controller import Cerebellum
 from brachia.learning.cerebellum.protocol import Block
 from brachia.learning.cerebellum.results import Learning, Trial
-from brachia.model.horizontal import horizontal
+from brachia.model.arms import horizontal
 from brachia.report import Figure
 
 ARM = horizontal()

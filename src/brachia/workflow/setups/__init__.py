@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from brachia.formats.osim.elements import naming
-from brachia.formats.osim.setups import read_tool
+from brachia.formats.osim.setups.tools import read_tool
 from brachia.workflow.setups.job import Job, listed_files
 from brachia.workflow.summary import Source, Summary, new_summary
 

@@ -2,9 +2,10 @@
 
 import brachia as br
 from brachia.errors import InputError, listed
+from brachia.formats.osim.elements import given
 from brachia.formats.osim.values import Flag
 from brachia.workflow.setups import parts
-from brachia.workflow.setups.job import Job, given
+from brachia.workflow.setups.job import Job
 from brachia.workflow.setups.reporters import joint_reaction, muscle_analysis
 from brachia.workflow.summary import Summary, findings
 

@@ -10,13 +10,13 @@ from brachia.analysis.verdict.readiness import generic_poses
 from brachia.engine.packing.system import system_of
 from brachia.engine.queries.poses import as_frames, gradients
 from brachia.errors import InputError, listed
-from brachia.formats.osim.elements import name_of
-from brachia.formats.osim.setups import read_control_bounds, read_tracked
+from brachia.formats.osim.elements import given, name_of
+from brachia.formats.osim.setups.tools import read_control_bounds, read_tracked
 from brachia.formats.osim.values import Flag
 from brachia.model.validation import validate
 from brachia.signals.timeline import columns_of
 from brachia.workflow.setups import parts
-from brachia.workflow.setups.job import Job, given
+from brachia.workflow.setups.job import Job
 from brachia.workflow.setups.reporters import OF_SIMULATIONS
 from brachia.workflow.summary import Summary, findings
 

@@ -12,11 +12,12 @@ from brachia.analysis.verdict.reserves import controls_table
 from brachia.arrays import Floats
 from brachia.engine.packing.system import DEFAULT_ACCURACY, system_of
 from brachia.errors import InputError, listed
-from brachia.formats.osim.setups import default_fiber_states
+from brachia.formats.osim.elements import given
+from brachia.formats.osim.setups.tools import default_fiber_states
 from brachia.formats.osim.values import Flag, Number
 from brachia.model.muscles import Schutte1993Muscle
 from brachia.workflow.setups import parts
-from brachia.workflow.setups.job import Job, given
+from brachia.workflow.setups.job import Job
 from brachia.workflow.setups.reporters import OF_SIMULATIONS
 from brachia.workflow.summary import Summary, findings
 

@@ -5,9 +5,10 @@ from math import inf
 
 import brachia as br
 from brachia.errors import InputError, listed
-from brachia.formats.osim.setups import force_groups
+from brachia.formats.osim.elements import given
+from brachia.formats.osim.setups.tools import force_groups
 from brachia.formats.osim.values import Numbers, Words
-from brachia.workflow.setups.job import Job, given
+from brachia.workflow.setups.job import Job
 from brachia.workflow.summary import Summary, findings
 
 

@@ -10,9 +10,10 @@ from brachia.analysis.markers.slack import with_slack
 from brachia.analysis.verdict.checks import MARKER_LIMIT, marker_problems
 from brachia.engine.queries.poses import marker_positions
 from brachia.formats.osim import read_ik_tasks
+from brachia.formats.osim.elements import given
 from brachia.formats.osim.values import Flag, Number, Numbers
 from brachia.formats.xml import Element
-from brachia.workflow.setups.job import Job, given
+from brachia.workflow.setups.job import Job
 from brachia.workflow.summary import Summary, findings
 
 

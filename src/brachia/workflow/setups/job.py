@@ -11,9 +11,9 @@ from pathlib import Path, PureWindowsPath
 from brachia.errors import InputError
 from brachia.formats import labels
 from brachia.formats.osim import load_model, save_model, with_external_loads, with_force_set
-from brachia.formats.osim.elements import child, name_of, text_of
+from brachia.formats.osim.elements import child, given, name_of
 from brachia.formats.osim.loads import data_files
-from brachia.formats.osim.setup_rules import MEMBERS, UNASSIGNED, check_settings
+from brachia.formats.osim.setups.rules import MEMBERS, check_settings
 from brachia.formats.osim.sources import named_file, read_object
 from brachia.formats.osim.values import Flag, Number
 from brachia.formats.output import check_destination, whole_folder
@@ -26,10 +26,6 @@ from brachia.signals.table import Table
 _MODEL_FROM_WORKING_FOLDER = ("InverseKinematicsTool", "InverseDynamicsTool")
 _LISTED_FILE = re.compile(r'"([^"]+)"|(\S+)')
 _NOT_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*]')
-
-
-def given(part: Element, tag: str) -> str:
-    return "" if (text := text_of(part, tag)) in UNASSIGNED else text
 
 
 def listed_files(text: str, folder: Path) -> list[str]:

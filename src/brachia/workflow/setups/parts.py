@@ -10,12 +10,12 @@ import brachia as br
 from brachia.analysis.simulation.history import History, history, missing_muscle_states
 from brachia.analysis.verdict.reserves import Shortfall
 from brachia.errors import InputError, listed, unknown_name
-from brachia.formats.osim.elements import members, name_of
-from brachia.formats.osim.setup_rules import check_settings
-from brachia.formats.osim.setups import control_set_xml
+from brachia.formats.osim.elements import given, members, name_of
+from brachia.formats.osim.setups.rules import check_settings
+from brachia.formats.osim.setups.tools import control_set_xml
 from brachia.formats.osim.values import Flag, Integer, Number, Words
 from brachia.formats.xml import Element
-from brachia.workflow.setups.job import Job, given
+from brachia.workflow.setups.job import Job
 from brachia.workflow.summary import Summary
 
 _NEGLIGIBLE_RESERVE = 1e-3  # N·m or N

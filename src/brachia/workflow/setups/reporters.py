@@ -17,10 +17,10 @@ from brachia.analysis.reactions import (
 )
 from brachia.arrays import Floats
 from brachia.errors import InputError, listed
+from brachia.formats.osim.elements import given
 from brachia.formats.osim.values import Flag, Words
 from brachia.model.forces import Actuator
 from brachia.model.frames import GROUND
-from brachia.workflow.setups.job import given
 from brachia.workflow.setups.parts import Analysis, Runner
 
 

@@ -8,15 +8,15 @@ import brachia as br
 from brachia.analysis.simulation.states import states_table
 from brachia.errors import InputError, listed, unknown_name
 from brachia.formats import osim
-from brachia.formats.osim.elements import child, ensure, name_of
-from brachia.formats.osim.setup_rules import check_settings
-from brachia.formats.osim.setups import marker_set_xml, scale_set_xml
+from brachia.formats.osim.elements import child, ensure, given, name_of
+from brachia.formats.osim.setups.rules import check_settings
+from brachia.formats.osim.setups.tools import marker_set_xml, scale_set_xml
 from brachia.formats.osim.values import Flag, Number, Numbers, Words
 from brachia.formats.xml import Element
 from brachia.model.changes.scaling import UNSCALED
 from brachia.model.frames import GROUND, Vec3
 from brachia.workflow.setups.ik import fitting_options, marker_file
-from brachia.workflow.setups.job import Job, given
+from brachia.workflow.setups.job import Job
 from brachia.workflow.summary import Summary, findings
 
 _METHODS = ("measurements", "manualScale")

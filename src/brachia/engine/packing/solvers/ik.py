@@ -15,8 +15,7 @@ from brachia.engine.packing.skeleton import SkeletonBuilder, new_constraints, ne
 from brachia.engine.queries.stations import Stations
 from brachia.engine.solvers.ik import Fit
 from brachia.model import Model
-
-_FULL_TURN = 6.28  # as model files round it
+from brachia.model.skeleton import WHOLE_TURN
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +123,7 @@ def _limits(model: Model, skeleton: Skeleton, is_periodic: Bools) -> Floats:
             index = skeleton.free[variable]
             limits[:, index] = np.clip(limits[:, index], low, high)
     # A full turn excludes no pose, and its ends could only stop the angle or make it jump.
-    limits[:, is_periodic & (limits[1] - limits[0] >= _FULL_TURN)] = [[-inf], [inf]]
+    limits[:, is_periodic & (limits[1] - limits[0] >= WHOLE_TURN)] = [[-inf], [inf]]
     return limits
 
 

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from brachia.errors import InputError
-from brachia.formats.osim.elements import naming, text_of
+from brachia.formats.osim.elements import UNASSIGNED, naming, text_of
 from brachia.formats.osim.values import Flag, Number, Value
 from brachia.formats.xml import Element
-
-UNASSIGNED = ("", "Unassigned")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The two-joint, six-muscle arm of motor-control studies; see docs/building-models.md."""
+"""The two-joint arms of motor-control studies. docs/building-models.md builds the first."""
 
 from functools import cache
 from math import pi, radians
@@ -6,6 +6,8 @@ from math import pi, radians
 from brachia.model import (
     Body,
     Coordinate,
+    CoordinateActuator,
+    CoordinateSpring,
     Frame,
     FunctionPath,
     Joint,
@@ -16,6 +18,10 @@ from brachia.model import (
     Thelen2003Muscle,
     validate,
 )
+from brachia.model.forces import Force
+from brachia.model.frames import ORIGIN
+
+STIFFNESS, DAMPING = 40.0, 2.0  # N·m/rad and N·m·s/rad, of the planar arm's muscles
 
 
 def _link(name: str, mass: float, center: float, inertia: float) -> Body:
@@ -68,3 +74,60 @@ def horizontal() -> Model:
         credits="The arm of Nijhof and Kouwenhoven (2000), with the muscles of Thelen (2003).",
     )
     return validate(model)
+
+
+def _spring_muscles(joint: str, stiffness: float, damping: float) -> tuple[Force, ...]:
+    """A pair that gives ``stiffness · (control − angle) − damping · speed``."""
+    return (
+        CoordinateActuator(name=f"{joint}_equilibrium", coordinate=joint, optimal_force=stiffness),
+        CoordinateSpring(
+            name=f"{joint}_muscles", coordinate=joint, stiffness=stiffness, viscosity=damping
+        ),
+    )
+
+
+@cache
+def planar(stiffness: float = STIFFNESS, damping: float = DAMPING) -> Model:
+    """Two links in the x-y plane, with z up. Each control is a joint's equilibrium angle (rad).
+
+    `stiffness` (N·m/rad) and `damping` (N·m·s/rad) are those of each joint's muscles.
+    """
+    upper_arm, forearm, elbow = Frame("upper_arm"), Frame("forearm"), (0.25, 0.0, 0.0)
+    joints = ("shoulder", "elbow")
+    return Model(
+        name="planar",
+        bodies=(  # the paper's inertias are about the joints
+            _link(upper_arm.body, 0.9, 0.11, 0.065 - 0.9 * 0.11**2),
+            _link(forearm.body, 1.1, 0.15, 0.1 - 1.1 * 0.15**2),
+        ),
+        joints=(
+            Joint(
+                "shoulder_joint",
+                "Pin",
+                Frame(),
+                upper_arm,
+                (Coordinate("shoulder", range=(-pi, pi)),),
+            ),
+            Joint(
+                "elbow_joint",
+                "Pin",
+                Frame(upper_arm.body, (Offset(elbow),)),
+                forearm,
+                (Coordinate("elbow", range=(0.0, pi)),),
+            ),
+        ),
+        gravity=(0.0, 0.0, -9.80665),
+        forces=(
+            *(force for joint in joints for force in _spring_muscles(joint, stiffness, damping)),
+            *(
+                CoordinateSpring(name=f"{q}_viscosity", coordinate=q, viscosity=0.08)
+                for q in joints
+            ),
+        ),
+        markers=(
+            Marker("shoulder", Frame(), ORIGIN),
+            Marker("elbow", upper_arm, elbow),
+            Marker("hand", forearm, (0.35, 0.0, 0.0)),
+        ),
+        credits="The two-joint arm of Shadmehr (1990).",
+    )

@@ -17,7 +17,7 @@ from brachia.formats.osim.elements import (
     text_of,
 )
 from brachia.formats.osim.files import model_tree
-from brachia.formats.osim.setup_rules import RULES, TOOLS, check_settings
+from brachia.formats.osim.setups.rules import RULES, TOOLS, check_settings
 from brachia.formats.osim.sources import read_object
 from brachia.formats.osim.values import Flag, Number, Numbers, Words, spelled
 from brachia.formats.osim.versions.upgrade import VERSION_4

@@ -1,13 +1,9 @@
-"""The built-in arms."""
+"""The default arm, which has the parameters of arm26."""
 
-from collections.abc import Callable
 from functools import cache
-from math import pi
 
-from brachia.model.forces import CoordinateActuator, CoordinateSpring, Force
 from brachia.model.frames import ORIGIN, Frame, Marker, Offset, Vec3
 from brachia.model.functions import Linear
-from brachia.model.horizontal import horizontal
 from brachia.model.model import Model
 from brachia.model.muscles import Thelen2003Muscle
 from brachia.model.paths import Cylinder, Ellipsoid, GeometryPath, PathPoint, PathWrap, WrapObject
@@ -18,8 +14,6 @@ _ARM_CREDITS = (
     "adapted from a model by Kate Holzbaur: Holzbaur, Murray and Delp (2005), Ann Biomed Eng "
     "33:829. Licence: CC BY 3.0, https://creativecommons.org/licenses/by/3.0/"
 )
-
-STIFFNESS, DAMPING = 40.0, 2.0  # N·m/rad and N·m·s/rad, of the planar arm's muscles
 
 _BASE, _HUMERUS, _FOREARM = Frame("base"), Frame("r_humerus"), Frame("r_ulna_radius_hand")
 
@@ -161,66 +155,3 @@ def arm() -> Model:
         ),
         credits=_ARM_CREDITS,
     )
-
-
-def _link(name: str, mass: float, center: float, inertia_about_joint: float) -> Body:
-    """A thin rod along x."""
-    inertia = inertia_about_joint - mass * center**2
-    return Body(name, mass, (center, 0.0, 0.0), (0.0, inertia, inertia, 0.0, 0.0, 0.0))
-
-
-def _spring_muscles(joint: str, stiffness: float, damping: float) -> tuple[Force, ...]:
-    """A pair that gives ``stiffness · (control − angle) − damping · speed``."""
-    return (
-        CoordinateActuator(name=f"{joint}_equilibrium", coordinate=joint, optimal_force=stiffness),
-        CoordinateSpring(
-            name=f"{joint}_muscles", coordinate=joint, stiffness=stiffness, viscosity=damping
-        ),
-    )
-
-
-@cache
-def planar(stiffness: float = STIFFNESS, damping: float = DAMPING) -> Model:
-    """Two links in the x-y plane, with z up. Each control is a joint's equilibrium angle (rad).
-
-    `stiffness` (N·m/rad) and `damping` (N·m·s/rad) are those of each joint's muscles.
-    """
-    upper_arm, forearm, elbow = Frame("upper_arm"), Frame("forearm"), (0.25, 0.0, 0.0)
-    joints = ("shoulder", "elbow")
-    return Model(
-        name="planar",
-        bodies=(_link(upper_arm.body, 0.9, 0.11, 0.065), _link(forearm.body, 1.1, 0.15, 0.1)),
-        joints=(
-            Joint(
-                "shoulder_joint",
-                "Pin",
-                Frame(),
-                upper_arm,
-                (Coordinate("shoulder", range=(-pi, pi)),),
-            ),
-            Joint(
-                "elbow_joint",
-                "Pin",
-                _shifted(upper_arm, elbow),
-                forearm,
-                (Coordinate("elbow", range=(0.0, pi)),),
-            ),
-        ),
-        gravity=(0.0, 0.0, -9.80665),
-        forces=(
-            *(force for joint in joints for force in _spring_muscles(joint, stiffness, damping)),
-            *(
-                CoordinateSpring(name=f"{q}_viscosity", coordinate=q, viscosity=0.08)
-                for q in joints
-            ),
-        ),
-        markers=(
-            Marker("shoulder", Frame(), ORIGIN),
-            Marker("elbow", upper_arm, elbow),
-            Marker("hand", forearm, (0.35, 0.0, 0.0)),
-        ),
-        credits="The two-joint arm of Shadmehr (1990).",
-    )
-
-
-BUILT_IN: dict[str, Callable[[], Model]] = {"arm": arm, "horizontal": horizontal, "planar": planar}
