@@ -51,9 +51,10 @@ def factors_from_trial(
     if not is_better or _unevenness(best) > _MOST_UNEVEN:
         return {}
     factors = best.measuring.applied_to({})
-    low, high = np.min(list(factors.values())), np.max(list(factors.values()))
+    sizes = np.array(list(factors.values()))
+    extremes = " to ".join(dict.fromkeys(f"{each:.2f}" for each in (sizes.min(), sizes.max())))
     notes.append(
-        f"the model was scaled from the trial itself, by {low:.2f} to {high:.2f}, which cut the "
+        f"the model was scaled from the trial itself, by {extremes}, which cut the "
         f"marker error from {1000 * before:.1f} to {1000 * best.error:.1f} mm RMS"
     )
     return factors
