@@ -13,11 +13,12 @@ from support.tolerances import SIMULATION, WRAPPED_SIMULATION
 
 import brachia as br
 from brachia.engine.packing import system as packing
+from brachia.engine.queries.poses import assembled_motion
 from brachia.model.forces import Bushing, CoordinateSpring
 from brachia.model.frames import Frame
 from brachia.model.functions import PiecewiseLinear
 from brachia.model.paths import ConditionalPathPoint
-from brachia.model.skeleton import Body, Coordinate, Joint
+from brachia.model.skeleton import Body, Coordinate, DistanceConstraint, Joint
 
 
 def departure(model, excitations, state=None):
@@ -214,3 +215,14 @@ def test_the_delft_forearm_slides_along_its_supinator_s_jump():
     drive, start = wandering(model, 0, duration=2, most=0.1), br.initial_state(model, middle)
     rotation = degrees_of(model, br.simulate(model, drive, initial=start).states)[:, -1]
     assert np.ptp(rotation[-30:]) < 2
+
+
+def test_a_replay_repeats_even_the_first_row_of_a_closed_loop(arm):
+    frames = Frame(), Frame("r_ulna_radius_hand")
+    rod = DistanceConstraint("rod", frames, ((0.5, 0.6, 0.2), (0.0, -0.2, 0.0)), 0.35)
+    tied = replace(arm, constraints=(rod,))
+    time = np.linspace(0, 0.2, 21)
+    poses = assembled_motion(tied, np.add([0.2, 0.8], np.outer(time, [0.5, -0.5])), time)
+    drive = br.track(tied, br.Table(time, tied.coordinate_names, poses))
+    replayed = br.simulate(tied, drive.excitations, initial=drive.states)
+    np.testing.assert_array_equal(replayed.states.values, drive.states.values)

@@ -16,6 +16,8 @@ from brachia.engine.system import System
 
 # A corner is slight if it adds less than this, times the accuracy, to an excitation's area.
 _SLIGHT = 0.5  # s
+# A first state that the constraints change by less is reported as given, as a replay needs.
+_ON_CONSTRAINTS = 1e-6
 
 
 class Playback:
@@ -33,7 +35,10 @@ class Playback:
         self._interpolable = not any(
             each.hill.elastic and each.hill.model == DE_GROOTE for each in system.muscles
         )
+        given = states[0].copy()
         start_from(system, stepper, times[0], states[0])
+        if np.abs(states[0] - given).max(initial=0.0) < _ON_CONSTRAINTS:
+            states[0] = given
 
     def advance(self, row: int, controls: Floats) -> None:
         """Go on from `row`, with controls that run straight through these rows of them."""
