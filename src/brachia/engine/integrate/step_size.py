@@ -17,6 +17,7 @@ _CLOCK_RESOLUTION = 2.0**-52  # of the time
 _OVERRUN = 1.08  # a step may use up most of its margin of safety, if that spares another
 _SAFETY = 0.75  # of the step that the last error allows; corners make the next hard to foresee
 _FLOOR_MEMORY = 0.05  # s
+_CROSSING_ERROR = 0.08  # tolerances; across a jump, the estimate is ten or more times too small
 
 
 @kernel
@@ -73,6 +74,6 @@ def end_of_step(system: System, stepper: Stepper, allowed: float, end: float) ->
 @kernel
 def suspect_event(system: System, stepper: Stepper, end: float, error: float) -> None:
     """After a step to `end` failed by far. Across a jump, the error grows as the step does."""
-    event, share = stepper.event, 0.5 / error if error < inf else 0.005
+    event, share = stepper.event, _CROSSING_ERROR / error if error < inf else 0.001
     event.latest, event.crossing = end, max(share * (end - stepper.time), stepper.floor)
     find_event(system, stepper.work, _outlook(system, stepper), event, stepper.forecast.defects)
