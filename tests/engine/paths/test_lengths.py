@@ -105,3 +105,11 @@ def test_a_conditional_point_s_range_can_be_open_below(arm):
         return Ruler(replace(arm, forces=(replace(bra, path=path),))).lengths([[0, 0.5], [0, 1]])
 
     np.testing.assert_allclose(lengths(-np.inf), lengths(-9.0))
+
+
+def test_a_line_that_turns_end_on_to_a_side_makes_no_spike_of_moment_arm(arm):
+    shoulder = np.radians(np.arange(-90, -80, 0.05))
+    poses = np.column_stack([shoulder, 0 * shoulder])
+    motion = br.Table(np.arange(len(poses)), arm.coordinate_names, poses)
+    biceps = br.muscle_geometry(arm, motion).moment_arms["r_shoulder_elev"]["BIClong"]
+    assert biceps == pytest.approx(0.017, abs=0.003)

@@ -118,7 +118,7 @@ def _sector(obstacle: Obstacle, ends: Ends) -> _Sector:
     height = _mirrored_height(obstacle, ends)
     cosine = height * _smoothstep(height / _MIRRORED)
     cosine *= _smoothstep(1.0 - dot(middle, obstacle.side) / _CLEARLY_RIGHT)
-    cosine -= 2.0 * max(1.0 - sine / _END_ON, 0.0)
+    cosine -= 2.0 * _smoothstep(1.0 - sine / _END_ON)  # near 1, the edge moves as its root
     return _Sector(along, middle, side / sine, cosine)
 
 
