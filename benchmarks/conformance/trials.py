@@ -19,7 +19,8 @@ def fit(model_name, trial, setup, folder):
     model, markers = br.load_model(DATA / model_name), br.read_markers(DATA / trial)
     tasks = read_ik_tasks(read_object(DATA / setup).find("IKTaskSet"))
     theirs, markers = opensim_motion(DATA / model_name, markers, tasks, folder)
-    ours = br.inverse_kinematics(model, markers, tasks=tasks, smooth_poles=False).motion.values
+    as_opensim = {"smooth_poles": False, "repair": False}
+    ours = br.inverse_kinematics(model, markers, tasks=tasks, **as_opensim).motion.values
     our_error, their_error = (weighted_error(model, q, markers, tasks) for q in (ours, theirs))
     angles = ours[:, [each.is_angle for each in model.coordinates]]
     return {
@@ -52,6 +53,6 @@ def track(trial, setup, folder):
     replay = br.simulate(model, excitations, initial=states).states
     return {
         "error": np.degrees(np.sqrt(np.mean(drive.errors.values**2, axis=0)).max()),
-        "replay": np.abs(replay.values - states.values)[1:].max(),
+        "replay": np.abs(replay.values - states.values).max(),
         "reserve": max(each.rms / each.limit for each in drive.reserves.values()),
     }
