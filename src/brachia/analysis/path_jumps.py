@@ -1,7 +1,8 @@
 """Finds where a model's path lengths jump, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,12 +13,14 @@ from brachia.arrays import Floats
 from brachia.engine.multibody.skeleton import Skeleton
 from brachia.engine.packing.skeleton import SkeletonBuilder, new_constraints, new_kinematics
 from brachia.engine.paths.layout import NOWHERE
-from brachia.engine.queries.poses import as_frames, default_pose
+from brachia.engine.queries.poses import as_frames, default_pose, path_lengths
 from brachia.engine.queries.stations import assemble_poses
 from brachia.model import Model
-from brachia.model.paths import WrapObject
+from brachia.model.paths import GeometryPath, WrapObject
+from brachia.model.skeleton import WHOLE_TURN
 
 _SAMPLES = 100  # over a coordinate's range
+_GLANCE, _UNCHANGED = 11, 1e-9  # one sample in so many shows whether any length changes; and m
 _HALVINGS = 24
 _LEAP = 5.0  # usual steps; poses further apart than this have their loops closed in different ways
 _TOUCHING = 1e-4  # m
@@ -38,6 +41,18 @@ class PathJump:
     """The values of all the coordinates there."""
 
 
+class LengthStep(NamedTuple):
+    """A jump or a sharp bend in a path's length, between two poses of a sweep."""
+
+    path: str
+    coordinate: int
+    size: float
+    """By how much the change in length differs from its `trend` (m)."""
+    below: Floats
+    above: Floats
+    trend: float
+
+
 @converts_arguments
 def path_jumps(
     model: Model, *, smallest: float = 1e-3, pose: ArrayLike | None = None
@@ -47,16 +62,10 @@ def path_jumps(
     Each free coordinate moves over its range, up to a whole turn, from `pose` or the default pose.
     Closed loops stay closed. Of two jumps within a hundredth of the range, one may be missed.
     """
-    skeleton = SkeletonBuilder(model).finish()
-    start = default_pose(model) if pose is None else as_frames(model, pose, 0.0)[1][0]
-    suspects = [
-        suspect
-        for index in skeleton.free
-        for suspect in _suspects(model, index, _sweep(model, skeleton, start, index), smallest)
-    ]
-    if not suspects:
+    model.require("paths")
+    if not (steps := length_steps(model, smallest / 2, pose=pose)):
         return []
-    names, indices, *cells = zip(*suspects, strict=True)
+    names, indices, _, *cells = zip(*steps, strict=True)
     below, above = _close_in(model, names, *map(np.array, cells))
     before, after = path_routes(model, below), path_routes(model, above)
     return [
@@ -73,11 +82,33 @@ def path_jumps(
     ]
 
 
-def _sweep(model: Model, skeleton: Skeleton, start: Floats, index: int) -> Floats:
+def length_steps(
+    model: Model,
+    smallest: float,
+    *,
+    pose: ArrayLike | None = None,
+    indices: Iterable[int] | None = None,
+    reach: float = np.pi,
+) -> list[LengthStep]:
+    """Where lengths stray from their trends by over `smallest`, as each coordinate is swept.
+
+    By default `indices` are those of the free coordinates. A range of a whole turn or more is no
+    real joint's, and is swept by `reach` to either side of the default.
+    """
+    skeleton = SkeletonBuilder(model).finish()
+    start = default_pose(model) if pose is None else as_frames(model, pose, 0.0)[1][0]
+    return [
+        step
+        for index in (skeleton.free if indices is None else indices)
+        for step in _steps(model, index, _sweep(model, skeleton, start, index, reach), smallest)
+    ]
+
+
+def _sweep(model: Model, skeleton: Skeleton, start: Floats, index: int, reach: float) -> Floats:
     """Poses along one coordinate, without those at which the loops cannot close."""
-    coordinate = model.coordinates[index]
-    middle = coordinate.default_value
-    low, high = np.clip(coordinate.range, middle - np.pi, middle + np.pi)
+    (low, high), middle = model.coordinates[index].range, model.coordinates[index].default_value
+    if high - low >= WHOLE_TURN:
+        low, high = np.clip([low, high], middle - reach, middle + reach)
     q = np.tile(start, (_SAMPLES + 1, 1))
     q[:, index] = np.linspace(low, high, _SAMPLES + 1)
     assemble_poses(
@@ -86,20 +117,19 @@ def _sweep(model: Model, skeleton: Skeleton, start: Floats, index: int) -> Float
     return q[~np.isnan(q).any(axis=1)]
 
 
-def _suspects(
-    model: Model, index: int, q: Floats, smallest: float
-) -> list[tuple[str, int, Floats, Floats, float]]:
-    """Each path that strays from its trend: the coordinate, the poses on either side, the trend."""
-    if len(q) < 2 or not (routes := path_routes(model, q)):
-        return []
-    names = list(routes)
-    changes = np.diff([route.length for route in routes.values()])
+def _steps(model: Model, index: int, q: Floats, smallest: float) -> list[LengthStep]:
+    if len(q) < 2 or not (np.ptp(path_lengths(model, q[::_GLANCE]), axis=0) > _UNCHANGED).any():
+        return []  # as for a root's coordinates, which no path spans
+    forces, changes = (*model.muscles, *model.cords), np.diff(path_lengths(model, q).T)
     padded = np.pad(changes, ((0, 0), (2, 2)), "reflect")
     trend = np.median(np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1), axis=-1)
-    steps = abs(np.diff(q, axis=0)).max(axis=1)
-    is_step = steps < _LEAP * np.median(steps)
-    strays = np.argwhere((abs(changes - trend) > smallest / 2) & is_step)
-    return [(names[path], index, q[cell], q[cell + 1], trend[path, cell]) for path, cell in strays]
+    moves, sizes = abs(np.diff(q, axis=0)).max(axis=1), abs(changes - trend)
+    strays = np.argwhere((sizes > smallest) & (moves < _LEAP * np.median(moves)))
+    return [
+        LengthStep(forces[path].name, index, sizes[path, at], q[at], q[at + 1], trend[path, at])
+        for path, at in strays
+        if isinstance(forces[path].path, GeometryPath)
+    ]
 
 
 def _close_in(

@@ -9,6 +9,7 @@ import numpy as np
 from brachia.analysis.markers.preparation import Side, prepare
 from brachia.analysis.markers.repair.mislabelled import refuse_exchanged_labels
 from brachia.analysis.markers.repair.repairs import Repair, in_words
+from brachia.analysis.path_jumps import length_steps
 from brachia.analysis.plotting import Plottable
 from brachia.analysis.scaling.anthropometry import (
     MODEL_BODY_MASS,
@@ -25,21 +26,20 @@ from brachia.analysis.scaling.measurements import (
 from brachia.analysis.scaling.posture import in_static_pose
 from brachia.analysis.scaling.reference import reference_pose
 from brachia.arguments import converts_arguments
-from brachia.arrays import Floats
-from brachia.engine.queries.poses import default_pose, path_lengths
+from brachia.engine.queries.poses import path_lengths
 from brachia.errors import InputError, listed, unknown_name
 from brachia.model import Model
+from brachia.model.changes.edits import paths_only
 from brachia.model.changes.scaling import UNSCALED, resized, with_path_ratios, with_total_mass
+from brachia.model.forces import Cord
 from brachia.model.frames import GROUND, Vec3, vec3
-from brachia.model.muscles import Thelen2003Muscle
+from brachia.model.muscles import Muscle
 from brachia.model.paths import FunctionPath
-from brachia.model.skeleton import WHOLE_TURN, Coordinate, CouplerConstraint
 from brachia.model.tasks import Measurement, Pair
 from brachia.model.validation import validate
-from brachia.progress import report
 from brachia.signals.markers import Markers
 
-_SWEEP_POSES = 65
+_REACH = 1.0  # rad from the default, where a range is a whole turn
 _LEAST_JUMP = 0.002
 """Metres. Anything smaller may be a bend in a smooth length, between the poses of a sweep."""
 
@@ -133,7 +133,7 @@ def scale(
 
     scaled = resized(model, chosen, not preserve_mass_distribution, scale_constraints)
     jumps: tuple[Jump, ...] = ()
-    before, after = _paths_only(model), _paths_only(scaled)
+    before, after = _every_path(model), _every_path(scaled)
     if before.muscles and set(chosen.values()) != {UNSCALED}:
         scaled = with_path_ratios(scaled, _length_ratios(before, after))
         jumps = tuple(_new_jumps(before, after))
@@ -178,11 +178,10 @@ def _as_measurements(
     ]
 
 
-def _paths_only(model: Model) -> Model:
-    """With a muscle for every path, be it a muscle's, a spring's or a disabled force's."""
-    paths = {each.name: getattr(each, "path", None) for each in (*model.forces, *model.disabled)}
-    muscles = (Thelen2003Muscle(name=name, path=path) for name, path in paths.items() if path)
-    return validate(replace(model, forces=tuple(muscles)))
+def _every_path(model: Model) -> Model:
+    """With a muscle for each, since those of disabled forces are scaled too."""
+    disabled = (each for each in model.disabled if isinstance(each, Muscle | Cord))
+    return validate(paths_only(replace(model, forces=(*model.forces, *disabled))))
 
 
 def _length_ratios(before: Model, after: Model) -> dict[str, float]:
@@ -199,38 +198,16 @@ def _length_ratios(before: Model, after: Model) -> dict[str, float]:
 
 def _new_jumps(before: Model, after: Model) -> Iterable[Jump]:
     """For each path, the largest step that scaling makes, as one coordinate at a time is swept."""
-    largest: dict[str, Jump] = {}
-    coupled = {each.dependent for each in before.constraints if isinstance(each, CouplerConstraint)}
-    for index, coordinate in enumerate(before.coordinates):
-        report("Checking muscle paths", index / len(before.coordinates))
-        if coordinate.locked or coordinate.prescribed or coordinate.name in coupled:
-            continue
-        q = np.tile(default_pose(before), (_SWEEP_POSES, 1))
-        q[:, index] = np.linspace(*_working_range(coordinate), _SWEEP_POSES)
-        old, new = (_steps(path_lengths(each, q)) for each in (before, after))
-        for path in np.flatnonzero(new.max(axis=0) > 2 * old.max(axis=0) + _LEAST_JUMP):
-            name, step = before.muscle_names[path], new[:, path].argmax()
-            at = q[step + 1 : step + 3, index].mean()
-            jump = Jump(name, coordinate.name, float(at), float(new[step, path]))
-            largest[name] = max(jump, largest.get(name, jump), key=lambda each: each.size)
-    report("Checking muscle paths", 1.0)
+    steps = sorted(length_steps(after, _LEAST_JUMP, reach=_REACH), key=lambda each: each.size)
+    swept = {each.coordinate for each in steps}
+    earlier = length_steps(before, _LEAST_JUMP / 10, indices=swept, reach=_REACH)
+    largest = {}
+    for path, index, size, below, above, _ in steps:
+        own = (each.size for each in earlier if (each.path, each.coordinate) == (path, index))
+        if size > 2 * max(own, default=0.0) + _LEAST_JUMP:
+            at = float(below[index] + above[index]) / 2
+            largest[path] = Jump(path, after.coordinate_names[index], at, float(size))
     return largest.values()
-
-
-def _working_range(coordinate: Coordinate) -> tuple[float, float]:
-    """A range of a whole turn or more is no real joint's, so stay near the default."""
-    low, high = coordinate.range
-    if high - low < WHOLE_TURN:
-        return low, high
-    return max(low, coordinate.default_value - 1), min(high, coordinate.default_value + 1)
-
-
-def _steps(lengths: Floats) -> Floats:
-    """How far each inner change of length lies outside its neighbours. A kink gives none."""
-    change = np.diff(lengths, axis=0)
-    median = np.median([change[:-2], change[1:-1], change[2:]], axis=0)
-    steps: Floats = np.abs(change[1:-1] - median)
-    return steps
 
 
 def _described(jump: Jump, model: Model) -> str:
