@@ -150,6 +150,15 @@ def test_a_glitch_in_the_last_frames_is_not_taken_for_an_onset(arm, frames, size
     assert found == pytest.approx(true, abs=0.15 * np.abs(true).max())
 
 
+def test_jolts_that_cancel_between_two_joints_cancel_at_the_ends_too(arm):
+    for seed in range(8):
+        motion, _ = recorded(arm, lambda time: 0 * swing(time, 1), seed=seed)
+        jolts = np.convolve(np.random.default_rng(seed).normal(size=209), np.hanning(9), "valid")
+        motion = replace(motion, values=motion.values + np.outer(jolts, [0.01, -0.01]))
+        ends = smooth_motion(arm, motion, "auto", None, None).at(motion.time[[0, -1]])[:, 2]
+        assert np.abs(ends.sum(axis=1)).max() < 1.5  # rad/s² of the forearm
+
+
 def test_a_note_says_when_noise_could_hide_a_movement_at_the_ends(arm):
     def is_noted(duration, **span):
         motion, _ = recorded(arm, lambda time: reach(time - 1 + duration / 2, duration))

@@ -7,6 +7,9 @@ limb at rest stays at rest, a swing goes on swinging, and a reach that has just 
 A glitch must not be taken for such an onset. So the very last samples may be offset, and an
 acceleration beyond those of the rest of the record is unlikely.
 
+What is predicted are the principal components of the accelerations. A jolt of one marker turns
+neighbouring joints against each other, and would no longer cancel if each were predicted by itself.
+
 Time is counted in periods of the filter's cut-off, from the end into the record.
 """
 
@@ -31,6 +34,7 @@ _WOBBLE_BAND = np.linspace(1.7, 3, 6)  # cycles a period
 _WOBBLE_MARGIN = 1.5  # of variance, since wobble is stronger in the band that the filter keeps
 _FINEST = 1e-6  # of a signal's range: its least noise
 _LAG = 1 / 3  # periods; a second difference over this is about the filtered acceleration
+_LONG_LAG = 1 / 2  # periods; one over this has less of the wobble in it
 _USUAL_END = 0.5  # of the record's largest acceleration: the prior deviation of that at an end
 _GLITCH_TO_NOISE, _GLITCH_ODDS = 400.0, 0.02  # of variances; and against there being none
 
@@ -73,13 +77,12 @@ def continued(values: Floats, period: float) -> tuple[Floats, int]:
     if count < _FEWEST_SAMPLES:
         return values, 0
     prior = _prior(count, block, round(period, 1))
-    ends = np.hstack([values[: count * block], values[: -count * block - 1 : -1]])
-    ends = ends.reshape(count, block, -1).mean(axis=1)
+    ends = np.stack([values[: count * block], values[: -count * block - 1 : -1]], axis=1)
+    ends = ends.reshape(count, block, 2, -1).mean(axis=1)  # [sample, end, column]
     level = ends.mean(axis=0)
-    ends -= level
-    lag = min(max(round(_LAG * period), 1), len(values) // 3)
-    largest = np.abs(values[2 * lag :] - 2 * values[lag:-lag] + values[: -2 * lag]).max(axis=0)
-    largest = np.tile(largest * (period / lag) ** 2, 2)
+    to_components, from_components, largest = _principal_components(values, period)
+    ends = ((ends - level) @ to_components).reshape(count, -1)
+    largest = np.tile(largest, 2)
 
     # Skin wobbles smoothly, and would pass for signal if the samples told their own noise.
     wobble = np.sqrt(_WOBBLE_MARGIN) * np.linalg.norm(prior.to_wobble @ ends, axis=0)
@@ -87,15 +90,30 @@ def continued(values: Floats, period: float) -> tuple[Floats, int]:
     moves = np.flatnonzero((unit > 0) & (largest > 0))
     if not len(moves):
         return values, 0
-    found, unit = np.zeros((len(prior.to_predicted) + count, len(level))), unit[moves]
+    found, unit = np.zeros((len(prior.to_predicted) + count, len(unit))), unit[moves]
     found[:, moves] = unit * _posterior(prior, ends[:, moves] / unit, largest[moves] / unit)
 
-    before, after = np.hsplit(level + found[:-count], 2)
-    first, last = np.hsplit(found[-count:].repeat(block, axis=0), 2)
+    found = found.reshape(len(found), 2, -1) @ from_components
+    before, after = (level + found[:-count]).swapaxes(0, 1)
+    first, last = found[-count:].repeat(block, axis=0).swapaxes(0, 1)
     extended = np.concatenate([before, values, after[::-1]])
     extended[len(before) :][: len(first)] -= first
     extended[::-1][len(after) :][: len(last)] -= last
     return extended, len(before)
+
+
+def _principal_components(values: Floats, period: float) -> tuple[Floats, Floats, Floats]:
+    """The maps from the columns to the components and back, and their largest accelerations."""
+    lag = min(max(round(_LONG_LAG * period), 1), len(values) // 3)
+    bends = values[2 * lag :] - 2 * values[lag:-lag] + values[: -2 * lag]
+    jerks, products = np.diff(values, 3, axis=0), bends.T @ bends
+    # In units of each column's noise. One that does not accelerate is a component by itself.
+    noise = np.sqrt(np.einsum("rc,rc->c", jerks, jerks) + _FINEST**2 * products.diagonal())
+    noise[noise == 0] = 1
+    axes = np.linalg.eigh(products / np.outer(noise, noise))[1]
+    to_components = axes / noise[:, None]
+    largest = np.abs(to_components.T @ bends.T).max(axis=1) * (period / lag) ** 2
+    return to_components, axes.T * noise, largest
 
 
 def _posterior(prior: _Prior, samples: Floats, largest: Floats) -> Floats:
@@ -173,11 +191,13 @@ def _covariances(first: Floats, second: Floats) -> Floats:
     onsets = [matern(apart / scale) * np.exp(-4 * within / scale) for scale in (2, 4)]
     tremor = np.cos(2 * np.pi * apart / ABOVE_TREMOR) * np.exp(-0.5 * (apart / 8) ** 2)
     tremors = [swings[-2] + share * tremor for share in (1e-3, 1)]
+    jolt = (1 + 3 * apart) * np.exp(-3 * apart)  # as when cameras hand a marker over
+    jolted = [swings[-2] + share * jolt for share in (1e-3, 0.1)]
     before_rest = [
         _minimum_jerk(at - first, at - second) for at in (0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 2.8)
     ]
     after_rest = [_minimum_jerk(first - at, second - at) for at in (0, 0.3, 0.6, 1, 1.5)]
-    return np.array([*swings, *tremors, *rough, *onsets, *before_rest, *after_rest])
+    return np.array([*swings, *tremors, *jolted, *rough, *onsets, *before_rest, *after_rest])
 
 
 def _minimum_jerk(first: Floats, second: Floats) -> Floats:
