@@ -9,6 +9,9 @@ import numpy as np
 
 from brachia.arrays import Floats
 
+FOURTH_DIFFERENCE = 12.9
+"""The median length of the fourth difference of white noise in space, in deviations."""
+
 _FINEST = 5e-5  # m; the least noise that is assumed
 _MOST_SCALE = 30.0  # times the track's usual variance of noise, as in a part that is seen badly
 _SPEED, _ACCELERATION = 2.0, 10.0  # m/s and m/s²; any hypothesis allows such a parabola
@@ -19,11 +22,12 @@ _TREMOR_SIZES = np.array([0.002, 0.015]) ** 2  # m²
 _JUMP_COST = 16.0  # of twice the log likelihood; it makes a jump of about 5 deviations count
 
 
-def noise_of(track: Floats) -> float:
-    """The deviation of white noise along each axis, from the median fourth difference."""
-    sizes = np.sort(np.square(np.diff(track, 4, axis=0)).sum(axis=1))
+def noise_of(tracks: Floats) -> float:
+    """The deviation of white noise along each axis of `tracks[frame, ..., 3]`."""
+    snaps = np.diff(tracks, 4, axis=0)
+    sizes = np.sort(np.einsum("...x,...x->...", snaps, snaps), axis=None)  # with NaN last
     seen = np.count_nonzero(sizes >= 0)
-    return max(float(np.sqrt(sizes[seen // 2] / (70 * 2.37))) if seen else 0.0, _FINEST)
+    return max(float(np.sqrt(sizes[seen // 2])) / FOURTH_DIFFERENCE if seen else 0.0, _FINEST)
 
 
 def matern(distance: Floats) -> Floats:

@@ -11,6 +11,7 @@ from brachia.arrays import Bools, Floats, Ints
 from brachia.engine.packing.cache import borrowed
 from brachia.engine.packing.solvers.ik import Rig, new_fit
 from brachia.engine.solvers.ik import AT_LIMIT, Fit, Frames, find_levers, fit_frames
+from brachia.signals.tracks import noise_of
 
 # What a pose must gain, in metres of RMS error for each radian, to be preferred when it is:
 OUT_OF_RANGE = 2e-3
@@ -55,9 +56,8 @@ class Goals:
 
     @property
     def noise(self) -> float:
-        """The σ of a marker's coordinate. The median third difference of white noise is 3 σ."""
-        jerks = np.abs(np.diff(self.markers, 3, axis=0))
-        return float(np.median(jerks[~np.isnan(jerks)]) / 3) if (jerks > 0).any() else 0.0
+        """The σ of a marker's coordinate."""
+        return noise_of(self.markers)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,6 +51,32 @@ def test_so_is_one_at_an_end(frames):
     assert [(r.fault, r.frames) for r in repairs_of(faulty, TRIAL)] == [("spike", len(frames))]
 
 
+@pytest.mark.parametrize(("rate", "count"), [(60, 5), (100, 7), (250, 21)])
+@pytest.mark.parametrize("size", [0.012, 0.04])
+def test_so_is_one_that_was_smoothed(rate, count, size):
+    clean, frames = out_and_back(rate, noise=2e-4), np.arange(count) + round(0.7 * rate)
+    bump = np.outer(np.hanning(count + 2)[1:-1], (0, size, 0))
+    faulty = with_points(clean, WRIST, frames, clean[WRIST][frames] + bump)
+    assert {(r.fault, *r.markers) for r in repairs_of(faulty, clean)} == {("spike", WRIST)}
+
+
+def test_a_jolt_of_the_whole_arm_is_no_spike():
+    positions = TRIAL.positions.copy()
+    positions[70:79, 1:, 1] += 0.012 * np.hanning(11)[1:-1, None]
+    assert not br.inverse_kinematics(ARM, replace(TRIAL, positions=positions)).repairs
+
+
+@pytest.mark.parametrize("rate", [100, 250])
+@pytest.mark.parametrize("size", [0.005, 0.015])
+def test_a_burst_of_noise_is_a_gap(rate, size):
+    clean, frames = out_and_back(rate, noise=3e-4), slice(round(0.6 * rate), round(0.85 * rate))
+    points = np.random.default_rng(0).normal(clean[WRIST][frames], size)
+    fit = br.inverse_kinematics(ARM, with_points(clean, WRIST, frames, points))
+    assert "noisy" in {each.fault for each in fit.repairs}
+    assert all(each.start > 0.55 and each.end < 0.9 for each in fit.repairs)
+    assert np.isnan(fit.motion.values[frames, 1]).mean() > 0.8
+
+
 def test_many_spikes_among_gaps_are_all_found():
     frames = np.arange(12, 260, 13)
     points = TRIAL[WRIST][frames] + np.random.default_rng(0).uniform(0.02, 0.2, (len(frames), 3))

@@ -9,6 +9,7 @@ import numpy as np
 
 from brachia.analysis.markers.distances import ExpectedDistances
 from brachia.analysis.markers.repair.labels import true_labels
+from brachia.analysis.markers.repair.smoothed_spikes import smoothed_spikes
 from brachia.analysis.markers.repair.spikes import find_breaks, rough_markers, usual_jolt
 from brachia.analysis.markers.repair.stand_ins import held_frames, missing_value_codes
 from brachia.arrays import Bools, Floats, Ints
@@ -17,12 +18,13 @@ from brachia.model import Model
 from brachia.signals.gaps import extend_ends, true_runs
 from brachia.signals.markers import Markers
 
-Fault = Literal["code", "held", "spike", "shifted", "displaced", "exchanged"]
+Fault = Literal["code", "held", "spike", "noisy", "shifted", "displaced", "exchanged"]
 
 IN_WORDS: dict[Fault, str] = {
     "code": "a code for a missing value was taken as a gap",
     "held": "a marker that repeats its last value was taken as a gap",
     "spike": "a spike was taken as a gap",
+    "noisy": "a burst of noise was taken as a gap",
     "shifted": "a small step in a marker's track was made gradual",
     "displaced": "a marker that leaps away and stays there was taken as a gap",
     "exchanged": "exchanged labels were put back",
@@ -64,29 +66,38 @@ def repaired(model: Model, trial: Markers, wanted: slice) -> tuple[Markers, list
         return trial, []
     recorded, (trial, repairs) = trial, _as_gaps(trial, held_frames(trial.positions), "held")
     least = _least_spikes(model, trial)
-    if not len(rough := rough_markers(trial.positions, least)):
-        return trial, repairs
-    if (columns := true_labels(model, recorded)) is not None:
+    rough = rough_markers(trial.positions, least)
+    if len(rough) and (columns := true_labels(model, recorded)) is not None:
         positions = np.take_along_axis(recorded.positions, columns[..., None], axis=1)
-        trial, repairs = _as_gaps(
-            replace(trial, positions=positions), held_frames(positions), "held"
-        )
+        trial = replace(trial, positions=positions)
+        trial, repairs = _as_gaps(trial, held_frames(positions), "held")
         repairs += _exchanges(trial, columns)
-    spikes, displaced, shifted = np.zeros((3, len(trial), len(trial.names)), bool)
+    smoothed = smoothed_spikes(trial.time, trial.positions, least)
+    if len(rough) or smoothed.any():
+        trial, breaks = _without_breaks(model, trial, rough, least, smoothed, wanted)
+        repairs += breaks
+    return extend_ends(trial, recorded) if repairs else trial, repairs
+
+
+def _without_breaks(
+    model: Model, trial: Markers, rough: Ints, least: Floats, smoothed: Bools, wanted: slice
+) -> tuple[Markers, list[Repair]]:
+    spikes, bursts, displaced, shifted = np.zeros((4, len(trial), len(trial.names)), bool)
     time, positions = trial.time, trial.positions.copy()
     for marker in rough.tolist():
-        spikes[:, marker], jumps = find_breaks(time, trial.positions[:, marker], least[marker])
+        track = trial.positions[:, marker]
+        spikes[:, marker], bursts[:, marker], jumps = find_breaks(time, track, least[marker])
         sizes = np.linalg.norm(jumps, axis=1)
         leaps = np.flatnonzero(sizes > _LARGEST_SHIFT)
         displaced[:, marker] = _displaced(model, trial, marker, leaps, wanted)
         shifted[:, marker] = (sizes > 0) & (sizes <= _LARGEST_SHIFT)
         for frame in np.flatnonzero(shifted[:, marker]).tolist():
             _spread(time - time[frame], positions[:, marker], jumps[frame])
-    repairs += _runs_of(trial, shifted, "shifted")
+    spikes |= smoothed & ~bursts
     trial, brief = _as_gaps(replace(trial, positions=positions), spikes, "spike")
-    trial, lasting = _as_gaps(trial, displaced & ~spikes, "displaced")
-    repairs += brief + lasting
-    return extend_ends(trial, recorded) if repairs else trial, repairs
+    trial, noisy = _as_gaps(trial, bursts, "noisy")
+    trial, lasting = _as_gaps(trial, displaced & ~spikes & ~bursts, "displaced")
+    return trial, _runs_of(trial, shifted, "shifted") + brief + noisy + lasting
 
 
 def in_words(repairs: Iterable[Repair]) -> list[str]:

@@ -2,7 +2,8 @@
 
 Both are made of steps between frames that no smooth movement explains. A spike's steps lead back
 to the track, and a jump is one step alone. A run of steps that leads away is a movement, too fast
-for the frame rate.
+for the frame rate. Where the track is rough frame after frame, and not for its spikes, that is a
+burst of noise.
 """
 
 from functools import cache
@@ -13,7 +14,7 @@ import numpy as np
 from brachia.arrays import Bools, Floats, Ints
 from brachia.signals.gaps import LONGEST_FILLED, true_runs
 from brachia.signals.timeline import even_times
-from brachia.signals.tracks import noise_of, unexplained_steps
+from brachia.signals.tracks import FOURTH_DIFFERENCE, noise_of, unexplained_steps
 
 _JUDGED, _AROUND = 14, 7  # steps that are judged together, and those to either side of them
 _BESIDE = 4  # steps to either side of a suspect that are judged with it
@@ -29,10 +30,14 @@ _BRISK, _BRISK_AT_END = 0.3, 1.5  # of the track's largest third difference: the
 _NOISE_PEAK = 12.0  # times σ: about what noise adds to that
 _LEAST_JUMP = 7.0  # times σ
 _SAMPLED = 1000  # frames
+_BURST_FRAMES, _ROUGH_FRAMES = 11, 7  # of which so many are rough; a lone spike makes 5 so
+_BURST_NOISE, _BURST_LEAST = 3.0, 0.75  # the σ of a burst: times the usual, and the least spike
+_LARGEST_SNAP = 1e6  # m/s⁴, as in a reach of 0.3 m in 0.1 s
 
 
 class Breaks(NamedTuple):
     spikes: Bools
+    bursts: Bools
     """[frame]"""
     jumps: Floats
     """The lasting jump into each frame, [frame, 3]."""
@@ -59,15 +64,34 @@ def usual_jolt(positions: Floats) -> float:
 
 def find_breaks(time: Floats, track: Floats, least: float) -> Breaks:
     """Nothing under `least` metres counts."""
-    found = Breaks(np.zeros(len(time), bool), np.zeros_like(track))
+    spikes, bursts = np.zeros((2, len(time)), bool)
+    jumps = np.zeros_like(track)
     seen = np.flatnonzero(~np.isnan(track[:, 0]))
     longest_step = LONGEST_FILLED + 2 * (time[-1] - time[0]) / len(time)
     for frames in np.split(seen, np.flatnonzero(np.diff(time[seen]) > longest_step) + 1):
         if len(frames) >= _FEWEST and len(suspects := _suspects(track[frames], least)):
             part, noise = (even_times(time)[frames], track[frames]), noise_of(track)
             steps = _steps(*part, suspects, noise)
-            found.spikes[frames], found.jumps[frames] = _classified(*part, steps, noise, least)
-    return found
+            spikes[frames], jumps[frames] = _classified(*part, steps.copy(), noise, least)
+            bursts[frames] = _bursts(*part, steps, spikes[frames], noise, least)
+    jumps[bursts] = 0
+    return Breaks(spikes & ~bursts, bursts, jumps)
+
+
+def _bursts(
+    time: Floats, track: Floats, steps: Floats, spikes: Bools, noise: float, least: float
+) -> Bools:
+    """The frames that are far noisier than the usual, once the `spikes` have lost their `steps`."""
+    moves = np.diff(track, axis=0) - steps * (spikes[1:] | spikes[:-1])[:, None]
+    interval = np.median(intervals := np.diff(time))
+    snaps = interval * _sizes(np.diff(moves / intervals[:, None], 3, axis=0))
+    of_noise = FOURTH_DIFFERENCE * max(_BURST_NOISE * noise, _BURST_LEAST * least)
+    is_rough = np.pad(snaps > max(of_noise, _LARGEST_SNAP * interval**4), 2)
+    counts = np.convolve(np.pad(is_rough, _BURST_FRAMES // 2), np.ones(_BURST_FRAMES), "valid")
+    bursts = counts >= _ROUGH_FRAMES
+    for first, stop in zip(*true_runs(bursts | is_rough | spikes), strict=True):
+        bursts[first:stop] = bursts[first:stop].any()
+    return bursts
 
 
 def _steps(time: Floats, track: Floats, suspects: Ints, noise: float) -> Floats:
@@ -120,9 +144,11 @@ def _jump_filter(reach: int) -> Floats:
     return np.asarray(np.linalg.pinv(terms)[0])
 
 
-def _classified(time: Floats, track: Floats, steps: Floats, noise: float, least: float) -> Breaks:
-    """Step `i` leads from frame `i` to the next."""
-    found, moves = Breaks(np.zeros(len(time), bool), np.zeros_like(track)), np.diff(track, axis=0)
+def _classified(
+    time: Floats, track: Floats, steps: Floats, noise: float, least: float
+) -> tuple[Bools, Floats]:
+    """The spikes and the jumps. Step `i` leads from frame `i` to the next."""
+    spikes, jumps, moves = np.zeros(len(time), bool), np.zeros_like(track), np.diff(track, axis=0)
     longest = max(round(LONGEST_FILLED / np.median(np.diff(time))), _LONGEST)
     # The first or last step of the track's briskest movement must not pass for a break.
     brisk = _sizes(np.diff(moves - steps, 2, axis=0)).max()
@@ -133,7 +159,7 @@ def _classified(time: Floats, track: Floats, steps: Floats, noise: float, least:
         is_back = ahead.any(axis=1) & (offsets < np.maximum(_RETURNED * heights, _LEFT * noise))
         if offsets[0] and is_back[1:].any():
             count = 1 + int(np.where(is_back, offsets, np.inf)[1:].argmin())
-            found.spikes[first + 1 :][:count] = heights[count] > least
+            spikes[first + 1 :][:count] = heights[count] > least
             ahead[: count + 1] = 0
     for inward in slice(None), slice(None, None, -1):  # at an end, a spike has only one edge
         outer = steps[inward][: min(longest, len(time) - _FEWEST // 2)]
@@ -144,13 +170,13 @@ def _classified(time: Floats, track: Floats, steps: Floats, noise: float, least:
             if is_ramp or offsets[0] < _BRISK_AT_END * (brisk - _NOISE_PEAK * noise):
                 outer[:] = 0
             elif offsets.max() > least * np.sqrt(places[-1] + 1):
-                found.spikes[inward][: places[-1] + 1], outer[:] = True, 0
+                spikes[inward][: places[-1] + 1], outer[:] = True, 0
     sizes = _sizes(steps)
     is_alone = np.convolve(sizes, [1, 1, 0, 1, 1], "same") < _ALONE * sizes
     is_alone[1:-1] &= sizes[1:-1] > _sizes(moves[2:] - moves[:-2])  # a knock changes the speed
     smallest = max(least, _BRISK * brisk, _LEAST_JUMP * noise)
-    found.jumps[1:] = steps * (is_alone & (sizes > smallest))[:, None]
-    return found
+    jumps[1:] = steps * (is_alone & (sizes > smallest))[:, None]
+    return spikes, jumps
 
 
 def _sizes(vectors: Floats) -> Floats:
