@@ -135,6 +135,20 @@ def test_exchanged_labels_are_put_back(pair, frames):
     assert f"put back: {pair[0]} and {pair[1]}" in fit.notes[0]
 
 
+@pytest.mark.filterwarnings("ignore::brachia.ResultWarning")
+def test_ghosts_of_many_markers_seldom_exchange_labels_and_never_silently():
+    pose, spoiled = (0.2, 0.6, -0.5, 0.4), []
+    clean = recorded(figure(), gesture(pose, pose), noise=3e-4)
+    for random in map(np.random.default_rng, range(6)):
+        is_ghost = random.random((*clean.positions.shape[:2], 1)) < 0.06
+        positions = np.where(is_ghost, random.normal(clean.positions, 0.3), clean.positions)
+        fit = br.inverse_kinematics(figure(), replace(clean, positions=positions))
+        if (np.abs(fit.markers.positions - clean.positions) > 0.01).any():
+            spoiled.append(fit.problems)
+    assert len(spoiled) <= 1
+    assert all(spoiled)
+
+
 def test_labels_that_change_hands_in_a_long_gap_are_put_back():
     clean = recorded(figure(), gesture((0.2, 0.6, -0.5, 0.4), (1.2, 1.5, 0.5, 1.8)), noise=3e-4)
     clean = hidden(clean, ["biceps", "wrist"], slice(30, 70))

@@ -22,7 +22,8 @@ _NEARER = 3.0  # times nearer to another marker's path than to its own
 _EASED = 0.7
 _CLEAR_GAIN, _CLEAR_LOSS = 0.25, 1.0  # of the misfit
 _BETTER_FIT, _LEAST_GAIN = 0.8, 0.002  # of the fit's error, and m RMS
-_MOST_COMPARED, _MOST_FITTED = 32, 4  # intervals
+_CLEARLY_WORSE = 2.0  # in the sum of the misfits
+_MOST_COMPARED = 32  # intervals
 
 
 def true_labels(model: Model, trial: Markers) -> Ints | None:
@@ -38,9 +39,10 @@ def true_labels(model: Model, trial: Markers) -> Ints | None:
         if _follow(followed[max(frame - memory, 0) :], columns[frame:], min(frame, memory))
     ]
     if changes:
-        order = _right_order(followed, columns, changes, ExpectedDistances.of(model, trial))
+        expected = ExpectedDistances.of(model, trial)
+        order = _right_order(followed, columns, changes, expected)
         columns, followed = columns[:, order], followed[:, order]
-        _undo_worse(model, trial, followed, columns, [0, *changes, len(time)])
+        _undo_worse(positions, followed, columns, [0, *changes, len(time)], expected)
     returns = np.flatnonzero((seen[1:] & ~seen[:-1]).any(axis=1)) + 1
     hidden = [
         int(f) for f in returns if (seen[f] & ~seen[max(f - memory, 0) : f].any(axis=0)).any()
@@ -107,18 +109,15 @@ def _right_order(
 
 
 def _undo_worse(
-    model: Model, trial: Markers, followed: Floats, columns: Ints, edges: list[int]
+    recorded: Floats, followed: Floats, columns: Ints, edges: list[int], expected: ExpectedDistances
 ) -> None:
-    """Following goes astray among wild points. Where that spoils the fit, undo it."""
+    """Following goes astray among ghosts. Where that spoils the distances, undo it."""
     own = np.arange(columns.shape[1])
     changed = [each for each in _longest_first(edges) if (columns[each.start] != own).any()]
-    for interval in changed[:_MOST_FITTED]:
-        before, after = (
-            error_if_exchanged(model, _frames(trial, points, interval), [])
-            for points in (trial.positions, followed)
-        )
-        if _fits_better(before, after):
-            columns[interval], followed[interval] = own, trial.positions[interval]
+    for interval in changed[:_MOST_COMPARED]:
+        before, after = (expected.misfits(each[interval]).sum() for each in (recorded, followed))
+        if after > before + _CLEARLY_WORSE:
+            columns[interval], followed[interval] = own, recorded[interval]
 
 
 def _settle(model: Model, followed: Markers, columns: Ints, edges: list[int]) -> None:
@@ -133,19 +132,13 @@ def _settle(model: Model, followed: Markers, columns: Ints, edges: list[int]) ->
     for interval, gain in zip(longest, gains, strict=True):
         if gain.max() > _CLEAR_GAIN:
             pair = [*divmod(int(gain.argmax()), len(gain))]
-            part = _frames(followed, followed.positions, interval)
+            part = replace(
+                followed, time=followed.time[interval], positions=followed.positions[interval]
+            )
             before, after = (error_if_exchanged(model, part, each) for each in ([], pair))
-            if _fits_better(after, before):
+            if after < min(_BETTER_FIT * before, before - _LEAST_GAIN):
                 columns[interval, pair] = columns[interval, pair[::-1]]
 
 
 def _longest_first(edges: list[int]) -> list[slice]:
     return sorted((slice(*pair) for pair in pairwise(edges)), key=lambda s: s.start - s.stop)
-
-
-def _frames(trial: Markers, positions: Floats, interval: slice) -> Markers:
-    return replace(trial, time=trial.time[interval], positions=positions[interval])
-
-
-def _fits_better(error: float, than: float) -> bool:
-    return error < min(_BETTER_FIT * than, than - _LEAST_GAIN)
