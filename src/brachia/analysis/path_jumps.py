@@ -63,12 +63,7 @@ def path_jumps(
     Closed loops stay closed. Of two jumps within a hundredth of the range, one may be missed.
     """
     model.require("paths")
-    return located_jumps(model, length_steps(model, smallest / 2, pose=pose), smallest)
-
-
-def located_jumps(model: Model, steps: Sequence[LengthStep], smallest: float) -> list[PathJump]:
-    """Those of the `steps` that are jumps of at least `smallest`, and no mere bends."""
-    if not steps:
+    if not (steps := length_steps(model, smallest / 2, pose=pose)):
         return []
     names, indices, _, *cells = zip(*steps, strict=True)
     below, above = _close_in(model, names, *map(np.array, cells))

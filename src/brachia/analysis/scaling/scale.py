@@ -9,7 +9,7 @@ import numpy as np
 from brachia.analysis.markers.preparation import Side, prepare
 from brachia.analysis.markers.repair.mislabelled import refuse_exchanged_labels
 from brachia.analysis.markers.repair.repairs import Repair, in_words
-from brachia.analysis.path_jumps import LengthStep, PathJump, length_steps, located_jumps
+from brachia.analysis.path_jumps import length_steps
 from brachia.analysis.plotting import Plottable
 from brachia.analysis.scaling.anthropometry import (
     MODEL_BODY_MASS,
@@ -198,17 +198,16 @@ def _length_ratios(before: Model, after: Model) -> dict[str, float]:
 
 def _new_jumps(before: Model, after: Model) -> Iterable[Jump]:
     """For each path, the largest step that scaling makes, as one coordinate at a time is swept."""
-    steps = length_steps(after, _LEAST_JUMP, reach=_REACH)
+    steps = sorted(length_steps(after, _LEAST_JUMP, reach=_REACH), key=lambda each: each.size)
     swept = {each.coordinate for each in steps}
     earlier = length_steps(before, _LEAST_JUMP / 10, indices=swept, reach=_REACH)
-    old = {(each.path, each.coordinate): each.size for each in sorted(earlier, key=_size)}
-    grown = [s for s in steps if s.size > 2 * old.get((s.path, s.coordinate), 0) + _LEAST_JUMP]
-    jumps = sorted(located_jumps(after, grown, _LEAST_JUMP), key=_size)
-    return {j.path: Jump(j.path, j.coordinate, j.value, _size(j)) for j in jumps}.values()
-
-
-def _size(step: LengthStep | PathJump) -> float:
-    return abs(step.size)
+    largest = {}
+    for path, index, size, below, above, _ in steps:
+        own = (each.size for each in earlier if (each.path, each.coordinate) == (path, index))
+        if size > 2 * max(own, default=0.0) + _LEAST_JUMP:
+            at = float(below[index] + above[index]) / 2
+            largest[path] = Jump(path, after.coordinate_names[index], at, float(size))
+    return largest.values()
 
 
 def _described(jump: Jump, model: Model) -> str:
