@@ -10,6 +10,8 @@ from support.trials import SHOULDER
 import brachia as br
 from brachia.analysis.id import joint_torques
 from brachia.analysis.motions.motion import motion_table, smooth_motion
+from brachia.formats.osim import read_ik_tasks
+from brachia.formats.osim.sources import read_object
 
 NOISE = np.radians([0.06, 0.1])  # what 0.3 mm on the markers gives the shoulder and the elbow
 
@@ -115,6 +117,21 @@ def test_real_slow_trials_are_filtered_as_usual(name):
     model, motion = br.load_model(data_file(SHOULDER)), br.read_table(data_file(name))
     smoothed = smooth_motion(model, motion, "auto", None, None)
     assert (smoothed.lowpass, smoothed.problems) == (6, ())
+
+
+def test_the_ringing_of_skin_in_a_real_trial_is_no_tremor():
+    model = br.load_model(data_file("shoulder/Models/for_CMC/TSM_subject_CMC_2kgWeight.osim"))
+    setup = read_object(data_file("shoulder/ExperimentalData/IK_setup_files/IKSetup_2019.xml"))
+    markers = data_file("shoulder/ExperimentalData/Markers/FLX21.trc")
+    fit = br.inverse_kinematics(model, markers, tasks=read_ik_tasks(setup.find("IKTaskSet")))
+    assert br.inverse_dynamics(model, fit.motion).lowpass == 6
+
+
+def test_a_clear_tremor_is_kept_though_it_is_brief(arm):
+    time = np.arange(2000) / 100
+    q = swing(time, 8, (0, 0.02)) * np.exp(-((time[:, None] - 5) ** 2))
+    q += np.random.default_rng(0).normal(0.5, 0.001, q.shape)
+    assert smooth_motion(arm, motion_table(arm, time, q), "auto", None, None).lowpass == 12
 
 
 def test_the_tutorial_gives_opensims_filter_its_torques():

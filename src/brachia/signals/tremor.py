@@ -15,6 +15,7 @@ _SKIN = 0.15e-3  # m RMS; markers on skin ring nearly this much, at about 11 Hz
 _AT_PEAK = 2 / 3  # the share of a sine's power that a Hann window leaves at its own frequency
 _MAIN_LOBE, _FLANK = 2, 8  # frequencies to either side of a peak
 _UNLIKELY = 8.0  # minus the logarithm of the chance that noise has such a peak anywhere
+_BURST = 2.5  # times as clear; the bursts of real slow trials reach 1
 _CUTOFFS = ABOVE_TREMOR * np.array([1, 0.92, 0.84])  # times its frequency
 
 
@@ -38,7 +39,9 @@ def tremor_cutoff(points: Floats, step: float, negligible: Floats) -> float:
     if not found.any():
         return 0.0
     noise = _noise_at(power, peaks, far)
-    found &= own > (_UNLIKELY + np.log(own[:, 0].size)) * noise
+    clarity = own / ((_UNLIKELY + np.log(own[:, 0].size)) * noise).clip(1e-300)
+    # Skin rings in bursts, so a peak that is barely clear must last for most of the record.
+    found &= clarity > np.where(np.median(clarity, axis=0) > 0.5, 1.0, _BURST)
     found &= own >= np.maximum(power[..., peaks - 1], power[..., peaks + 1])
     if not found.any():
         return 0.0
