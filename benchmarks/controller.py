@@ -2,7 +2,7 @@
 
 python -m benchmarks.controller [step horizontal mobl]
 
-`step` races MotorNet, and needs it: pip install motornet. `mobl` can take an hour,
+`step` races MotorNet, and needs it: pip install motornet. `mobl` takes about ten minutes,
 and is run only if named.
 """
 

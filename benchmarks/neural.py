@@ -2,17 +2,18 @@
 
 python -m benchmarks.neural [surrogate speed shoulder mobl] [--keep DIR]
 
-It trains with the default settings, which takes about 4 minutes. The last two run only if named.
+It trains with the default settings, which takes about 2 minutes. The last two run only if named.
 With --keep, what is trained stays in DIR, and later parts use what they find there.
 """
 
 import argparse
 import warnings
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import jax
 import numpy as np
 from support.data import data_file
 from support.dynamics import Twin
@@ -21,7 +22,8 @@ import brachia as br
 from benchmarks.peers import ARM, SHOULDER, our_time
 from benchmarks.timing import best_time, machine, on_cores, run_brachia
 from brachia.analysis.motions.root import with_root_held
-from brachia.learning.surrogate.movements import random_movements
+from brachia.jax import simulate_batch
+from brachia.learning.surrogate.movements import random_movements, tracked_reaches
 
 Figure = tuple[str, float, str, str]
 """Its name, value, unit, and target: "≤ N", "≥ N" or nothing."""
@@ -43,8 +45,29 @@ def _errors(file: Path, model: br.Model, count: int, *targets: str) -> Iterator[
         name = f"{kind} ({len(score.errors)})"
         yield f"{name}, median", np.degrees(score.median), "°", targets[0]
         yield f"{name}, 95th percentile", np.degrees(score.p95), "°", targets[1]
-        yield f"{name}, median distance", 1e3 * np.median(score.distances), "mm", ""
+        yield (
+            f"{name}, median distance",
+            1e3 * np.median(score.distances),
+            "mm",
+            targets[2] * (kind == "reaches"),
+        )
         yield f"{name}, flagged", 100 * score.unfamiliar.mean(), "%", ""
+
+
+def _gradients(file: Path, model: br.Model) -> Iterator[Figure]:
+    """Of the elbow's last angle, with every excitation at every step."""
+    net, rng = br.load_surrogate(file), np.random.default_rng(UNSEEN)
+    for kind, make in {"random": random_movements, "reaches": tracked_reaches}.items():
+        whole = [each for each in make(model, rng, 200, net.dt) if len(each.controls) == 100]
+        u, x0 = np.array([u for u, _ in whole]), np.array([x[0] for _, x in whole])
+        u = u.clip(0.012) + 0.002 * rng.random(u.shape)  # off the bounds, and activation's corner
+        found, true = (
+            jax.grad(lambda u, x0, run: run(u, x0)[:, -1, 2].sum())(u, x0, run)
+            for run in (net.predict, partial(simulate_batch, model))
+        )
+        errors = np.linalg.norm(found - true, axis=(1, 2)) / np.linalg.norm(true, axis=(1, 2))
+        yield f"{kind} ({len(u)}), gradient's median error", 100 * np.median(errors), "%", "≤ 5"
+        yield f"{kind} ({len(u)}), its 90th percentile", 100 * np.quantile(errors, 0.9), "%", ""
 
 
 def _race(
@@ -73,7 +96,8 @@ def surrogate(folder: Path) -> Iterator[Figure]:
         )
     yield "training on two cores, with its test and report", seconds, "s", "≤ 180"
     yield "peak memory", peak, "MB", "≤ 2000"
-    yield from _errors(_trained(folder), br.load_model(data_file(ARM)), 1000, "≤ 0.25", "≤ 1")
+    yield from _errors(_trained(folder), br.load_model(data_file(ARM)), 1000, "≤ 0.25", "≤ 1", "")
+    yield from _gradients(_trained(folder), br.load_model(data_file(ARM)))
 
 
 def speed(folder: Path) -> Iterator[Figure]:
@@ -102,7 +126,7 @@ def _real_arm(source: Path, file: Path, locked: list[str]) -> Iterator[Figure]:
             seconds, peak = run_brachia("surrogate", "train", source, "-o", file, *locks)
         yield "training on two cores, with its test and report", seconds, "s", "≤ 600"
         yield "peak memory", peak, "MB", ""
-    yield from _errors(file, model, 40, "", "")
+    yield from _errors(file, model, 200, "", "", "≤ 5")
     learned, engine, _ = _race(file, model, 30)
     yield f"against the engine ({1e3 * engine:.0f} ms)", engine / learned, "×", "≥ 30"
 

@@ -43,7 +43,7 @@ def _cerebellum(learning: Learning) -> Section:
 
 def _surrogate(learning: Learning, score: "Score", dt: float) -> Section:
     prose = (
-        "A small network learned the arm's dynamics from disturbed copies of this movement. Given "
+        "A small network learned the arm's mechanics around the poses of this movement. Given "
         "only the first state and the tracked excitations, it predicts the joint angles within "
         f"{np.degrees(score.median):.2f}° RMS."
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brachia.arrays import Floats
-from brachia.learning.checks import TEST_TITLES, angle_checks, reach_checks
+from brachia.learning.checks import TEST_TITLES, prediction_checks, reach_checks
 from brachia.model import Model
 from brachia.report.page import Page, Section
 from brachia.report.plots.figure import Figure, Panel, panels
@@ -25,16 +25,13 @@ _MOST_ANGLES, _MOST_MUSCLE_LINES, _SHOWN_REACHES, _REACHES_IN_DETAIL = 3, 8, 16,
 def surrogate_page(model: Model, trained: "SurrogateTraining", summary: Mapping[str, Any]) -> Page:
     scores, dt = trained.scores, trained.surrogate.dt
     errors = {TEST_TITLES[kind]: np.degrees(score.errors) for kind, score in scores.items()}
-    curves = [
-        _learning(trained.losses["poses"], "Mechanics, pose by pose"),
-        _learning(trained.losses["rollouts"], "Dynamics, through rollouts"),
-    ]
+    curves = [_learning(losses, f"The {part}") for part, losses in trained.losses.items()]
     spread = _shares(errors, "Joint-angle RMS error (°)", "Movements within it (%)")
     return Page(
         f"A surrogate of {model.name}",
-        lead=f"It learned from {trained.seconds:,.0f} s of movement, in steps of {1e3 * dt:g} ms. "
+        lead=f"It takes steps of {1e3 * dt:g} ms. "
         "Each test is an open-loop prediction of up to a second that it had not seen.",
-        checks=angle_checks(scores),
+        checks=prediction_checks(trained.surrogate, scores),
         sections=[
             Section(
                 "Errors and training",

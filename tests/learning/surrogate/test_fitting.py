@@ -8,7 +8,7 @@ import brachia as br
 from brachia import progress
 from brachia.analysis.simulation.states import states_table
 from brachia.analysis.workspace.poses import random_poses, within_ranges
-from brachia.learning.surrogate.movements import simulated, variations
+from brachia.learning.surrogate.movements import simulated
 from brachia.learning.surrogate.recordings import movement_of, split
 from brachia.model.forces import (
     ActivationCoordinateActuator,
@@ -66,14 +66,6 @@ def test_a_brief_training_on_files_predicts_the_part_held_out(arm, tmp_path, mon
     assert np.degrees(np.ptp(x[:, 2])) > 10
     assert not predicted[:, :2].any()
     assert np.abs(predicted - x)[:, 4:].max() < 0.03
-
-
-def test_variations_surround_a_movement_without_repeating_it(arm):
-    given = movement_of(arm, recording(arm), 0.01)
-    found = variations(arm, np.random.default_rng(0), [given], 50, 0.01)
-    gaps = [np.abs(given.states - x[-1])[:, 0:4:2].max(1).min() for _, x in found]
-    assert all((given.states == x[0]).all(1).any() for _, x in found)
-    assert 0.002 < np.median(gaps) < 0.2
 
 
 def test_a_recording_is_read_in_either_unit_and_split_without_overlap(arm):
@@ -134,12 +126,12 @@ def test_a_training_goes_on_where_it_was_interrupted(arm, tmp_path):
     reached = []
 
     def interrupt(task, fraction):
-        if task == "Learning the mechanics":
-            reached.append(round(3 * fraction))
+        if task == "Learning the skeleton":
+            reached.append(round(4 * fraction))
             if len(reached) > 1:
                 raise KeyboardInterrupt
 
     for seed in (0, 0, 1):
         with progress.listening(interrupt), pytest.raises(KeyboardInterrupt):
-            br.train_surrogate(arm, budget=0.01, seed=seed, checkpoint=tmp_path)
+            br.train_surrogate(arm, budget=0.02, seed=seed, checkpoint=tmp_path)
     assert reached == [0, 1, 1, 0]  # another seed starts afresh

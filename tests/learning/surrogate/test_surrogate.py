@@ -77,7 +77,7 @@ def test_saving_keeps_every_array(net, stored, tmp_path):
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
-        ("version", 3, "newer version"),
+        ("version", 4, "newer version"),
         ("format", "brachia controller", "holds a controller"),
         ("surrogate.network.pose.0.bias", np.array([print], object), "damaged"),
         ("surrogate.network.pose.0.bias", np.zeros(3), "damaged"),

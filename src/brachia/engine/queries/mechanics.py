@@ -1,58 +1,46 @@
-"""The mass matrix, forces and muscle states that go with given states, and the forces' curves."""
+"""The mass matrix and the forces at given poses, and the curves of springs and muscles."""
 
-from math import nan
-
-from brachia.engine.integrate.equations import move_paths, sum_forces
-from brachia.engine.integrate.states import reset_stepper, reset_with_tensions
-from brachia.engine.integrate.stepper import Stepper
+from brachia.engine.integrate.equations import move_paths, realize_position, sum_forces
 from brachia.engine.jit import Matrix, Tensor, Vector, kernel
-from brachia.engine.linalg.dense import copy, fill
+from brachia.engine.linalg.dense import copy
 from brachia.engine.multibody.forces import spring_engagement
+from brachia.engine.muscles import Ramp, activation_after
 from brachia.engine.muscles.lookup import look_up
-from brachia.engine.system import System, parts
-
-
-@kernel
-def find_muscle_states(
-    system: System,
-    stepper: Stepper,
-    states: Matrix,
-    controls: Matrix,
-    rates: Matrix,
-    muscles: Tensor,
-) -> None:
-    """The free variables' rates, and [row, 3, muscle]: path length, fibre length and tension."""
-    work, state = stepper.work, parts(system, stepper.state)
-    for row in range(len(states)):
-        if not reset_with_tensions(system, stepper, 0.0, states[row], controls[row]):
-            fill(stepper.state, nan)
-        copy(state.v, rates[row])
-        for index in range(len(system.muscles)):
-            muscles[row, 0, index] = work.loads[index].length
-            muscles[row, 1, index] = state.fiber[index]
-            muscles[row, 2, index] = work.loads[index].tension
+from brachia.engine.queries.stations import set_pose
+from brachia.engine.system import System, Workspace
 
 
 @kernel
 def find_mass_and_forces(
-    system: System,
-    stepper: Stepper,
-    states: Matrix,
-    controls: Matrix,
-    masses: Tensor,
-    forces: Tensor,
+    system: System, work: Workspace, q: Matrix, cases: Matrix, masses: Tensor, forces: Tensor
 ) -> None:
-    """The mass matrix, and the forces at rest with limp muscles under each row of `controls`."""
-    work = stepper.work
-    for row in range(len(states)):
-        reset_stepper(system, stepper, 0.0, states[row])
-        fill(work.kin.rate, 0.0)
-        move_paths(system, work)
-        for index, inertias in enumerate(masses[row]):
-            copy(work.dyn.mass[index], inertias)
-        for index, force in enumerate(forces[row]):
-            copy(controls[index], work.controls[: len(controls[index])])
-            copy(sum_forces(system, work), force)
+    """The mass matrix at each pose, and the forces with limp muscles in each of the `cases`.
+
+    A case is the free variables' rates, and then the controls.
+    """
+    free = system.nv
+    for row in range(len(q)):
+        set_pose(system.skeleton, work.kin, 0.0, q[row])
+        realize_position(system, work)
+        for i in range(free):
+            for j in range(i + 1):
+                masses[row, i, j] = masses[row, j, i] = work.dyn.mass[i, j]
+        for index, case in enumerate(cases):
+            copy(case[:free], work.kin.rate[:free])
+            copy(case[free:], work.controls[: len(case) - free])
+            move_paths(system, work)
+            copy(sum_forces(system, work), forces[row, index])
+
+
+@kernel
+def sample_activations(system: System, starts: Matrix, interval: float, found: Tensor) -> None:
+    """[muscle, start, time]: after each interval, from each (activation, held excitation)."""
+    for index, muscle in enumerate(system.muscles):
+        for start, course in enumerate(found[index]):
+            activation, held = starts[start, 0], Ramp(starts[start, 1], 0.0, 0.0, 1.0)
+            for time in range(len(course)):
+                activation = activation_after(muscle.hill, activation, held, interval, 1e-6)
+                course[time] = activation
 
 
 @kernel

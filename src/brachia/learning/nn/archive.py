@@ -11,22 +11,19 @@ import numpy as np
 from brachia.formats.archives import read_archive, write_archive
 from brachia.formats.output import Inputs
 
-VERSION = 2
 MOST_BYTES = 200_000_000
 
 _Tree = TypeVar("_Tree")
 
 
-def save(
-    path: str | PathLike[str], kind: str, tree: Any, inputs: Inputs = (), version: int = VERSION
-) -> None:
+def save(path: str | PathLike[str], kind: str, tree: Any, inputs: Inputs, version: int) -> None:
     """`tree` is made of named tuples, lists, arrays and text. Each array is named by its place."""
     write_archive(path, kind, version, dict(_flattened(tree, kind)), inputs)
 
 
 @contextmanager
 def opened(
-    path: str | PathLike[str], kind: str, form: type[_Tree], version: int = VERSION
+    path: str | PathLike[str], kind: str, form: type[_Tree], version: int
 ) -> Iterator[_Tree]:
     """The saved tree. Errors of shape or index in the block count as damage to the file."""
     with read_archive(path, kind, version, MOST_BYTES) as archive:

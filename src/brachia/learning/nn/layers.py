@@ -53,11 +53,17 @@ def mlp(layers: Sequence[Dense], x: Array, activation: Activation = jax.nn.tanh)
     return layers[-1](x)
 
 
-def mlp_of_columns(layers: Sequence[Dense], x: Array) -> Array:
-    """``[..., output, batch]`` for ``x[..., input, batch]``, through layers of tanh."""
+def mlp_of_columns(layers: Sequence[Dense], x: Array, activation: Activation = jnp.tanh) -> Array:
+    """``[..., output, batch]`` for ``x[..., input, batch]``. The last layer is linear."""
     for layer in layers[:-1]:
-        x = jnp.tanh(layer.of_columns(x))
+        x = activation(layer.of_columns(x))
     return layers[-1].of_columns(x)
+
+
+def smooth_relu(x: Array) -> Array:
+    """Zero, then a parabola, then a straight line. It is cheaper than any exponential."""
+    bend = jnp.clip(0.5 * (x + 1.0), 0.0, 1.5)
+    return bend * (x + 1.0 - bend)
 
 
 class Gru(NamedTuple):

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -47,7 +46,7 @@ class Session:
         loss: Callable[[Params, Any], Array],
         params: Params,
         batches: Callable[[np.random.Generator], Iterable[Any]],
-        epochs: int,
+        epochs: float,
         rate: float = 0.01,
         steps: int = EPOCH,
         optimizer: Any = None,
@@ -83,8 +82,3 @@ def _generator(seed: int, stream: int) -> np.random.Generator:
     if seed < 0:
         raise InputError(f"the seed must be 0 or more, not {seed}")
     return np.random.default_rng([seed, stream])
-
-
-def smooth_size(error: Array, slight: float) -> Array:
-    """The magnitude, rounded off below `slight`. Unlike the square, it lets kinks and jumps be."""
-    return jnp.sqrt(error * error + slight * slight) - slight

@@ -20,7 +20,7 @@ from brachia.learning.nn.signature import signature_of
 from brachia.learning.policy.arms import Observer
 from brachia.learning.policy.controller import Controller, Reaches, score_controller
 from brachia.learning.policy.files import check_senses
-from brachia.learning.policy.losses import Loss, usual_loss
+from brachia.learning.policy.losses import JointLimits, Loss, usual_loss
 from brachia.learning.policy.networks import Gru, Network
 from brachia.learning.policy.plants import DistalTeacher, Engine, deferred_interrupt
 from brachia.learning.policy.policy import Policy, Scales, closed_loop
@@ -33,8 +33,10 @@ from brachia.model import Model
 from brachia.model.hand import hand as find_hand
 
 _DT = 0.01  # s
-_TRIALS, _EPOCHS, _STEPS, _RATE = 6000, 80, 25, 4e-3
-_BATCH, _SMALL_BATCH, _MANY_MUSCLES = 32, 8, 20
+_TRIALS, _STEPS, _RATE = 6000, 25, 4e-3
+# The epochs, and the trials in a batch. A trial of many muscles takes the engine 30 times as long.
+_USUAL_WORK, _LESS_WORK, _MANY_MUSCLES = (80, 32), (24, 16), 20
+_STRAYING_COST = 1.0  # m a radian; more than the hand can gain
 _TYPICAL_SPEED = 3.0  # 1/s, times each coordinate's spread
 
 
@@ -72,8 +74,9 @@ def train_controller(
     `br.tasks` and `br.policy` have the built-in tasks, senses, networks and terms of the `loss`.
     The `optimizer` is any of Optax's. The default senses are `delay` seconds late (0.05).
     Training goes on from the controller `start`, and with a force on the hand of `field` times its
-    velocity. `hand` names a marker or body. A `budget` of 1 is 2,000 steps, each on a `batch` of
-    trials. An interrupted training goes on from the folder `checkpoint`.
+    velocity. `hand` names a marker or body. A `budget` of 1 is 2,000 steps, or 600 on a model with
+    20 muscles or more, each on a `batch` of trials. An interrupted training goes on from the folder
+    `checkpoint`.
     """
     if start and any(each is not None for each in (senses, network, delay)):
         raise InputError("a controller that trains on keeps its senses, delay and network")
@@ -107,7 +110,10 @@ def train_controller(
     probes = session.rng.uniform(low, high, (len(trials.starts), len(model.controlled)))
     origin = signature_of(model, trials.starts, probes)
     terms = usual_loss() if loss is None else [loss] if callable(loss) else list(loss)
-    batch = batch or (_BATCH if len(model.muscles) < _MANY_MUSCLES else _SMALL_BATCH)
+    epochs, usual_batch = _USUAL_WORK if len(model.muscles) < _MANY_MUSCLES else _LESS_WORK
+    batch = batch or usual_batch
+    if surrogate:  # an arm past its ranges learns nothing more, so straying must never pay
+        terms.append(JointLimits(_STRAYING_COST))
     advance = DistalTeacher(surrogate) if surrogate else engine
     if not surrogate:  # errors, and the compiler's progress, cannot pass through JAX
         engine.run(
@@ -133,7 +139,7 @@ def train_controller(
     session.identify(policy.weights, trials)
     weights = jax.tree.map(jnp.asarray, policy.weights)
     with deferred_interrupt() as stop_if_pressed:
-        schedule = _EPOCHS, _RATE, _STEPS
+        schedule = epochs, _RATE, _STEPS
         trained = session.fit("Learning to reach", total, weights, batches, *schedule, optimizer)
     policy = replace(policy, weights=jax.tree.map(np.asarray, trained.params))
     controller = Controller(policy, origin, hand)

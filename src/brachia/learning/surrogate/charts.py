@@ -12,7 +12,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from brachia.engine.multibody.gimbals import DAMPED_RADIUS
+from brachia.learning.surrogate.columns import stored
 
+FEATURES = 12  # of an orientation
 _CLEARANCE = 0.003  # rad from the pole; keeps the angles' rates within single precision
 _ROUNDING = 0.05  # rad; of the tip of the cone that is the tilt's size
 
@@ -26,6 +28,8 @@ class Chart(NamedTuple):
     spin: Array
     viscosity: Array
     """Of the engine's damper on the heading, at the pole."""
+    sense: Array | None
+    """1 if the spin turns the way that the heading does, or else -1. None before version 3."""
 
     def read(self, values: Array) -> tuple[Array, ...]:
         """Its three rows of ``values[..., driving, batch]``."""
@@ -39,7 +43,7 @@ class Chart(NamedTuple):
     def polar(self, q: Array) -> tuple[Array, Array, Array]:
         """The radius, and the heading's cosine and sine."""
         heading, middle, _ = self.read(q)
-        return middle - self.pole, jnp.cos(heading), jnp.sin(heading)
+        return middle - self.pole, stored(jnp.cos(heading)), stored(jnp.sin(heading))
 
 
 def charted(charts: Sequence[Chart], q: Array) -> Array:
@@ -48,14 +52,30 @@ def charted(charts: Sequence[Chart], q: Array) -> Array:
         (heading, _, last), (radius, cos, sin) = chart.read(q), chart.polar(q)
         x, y = radius * cos - chart.offset * sin, radius * sin + chart.offset * cos
         q = chart.written(q, y, x, last + chart.spin * heading)
-    return q
+    return stored(q)
 
 
-def tilts(chart: Chart, pose: Array) -> Array:
-    """The direction and size of a `charted` pose's tilt. A shoulder's rhythm follows the size."""
-    y, x, _ = chart.read(pose)
+def orientation_features(chart: Chart, pose: Array) -> list[Array]:
+    """The direction and size of a `charted` pose's tilt, and then the body's rotation matrix.
+
+    A shoulder's rhythm follows the size. The points on the body are linear in the matrix.
+    """
+    y, x, spin = chart.read(pose)
     size = jnp.sqrt(x * x + y * y + _ROUNDING**2)
-    return jnp.concatenate([row[None] for row in (y / size, x / size, size - 1.0)])
+    rows = [y / size, x / size, size - 1.0]
+    if chart.sense is None:
+        return rows
+    tilt = jnp.sqrt(x * x + y * y + 1e-8)
+    level, lean = stored(jnp.cos(tilt)), stored(jnp.sin(tilt) / tilt)
+    cos, sin, fold = (
+        stored(jnp.cos(spin)),
+        chart.sense * stored(jnp.sin(spin)),
+        (1.0 - level) / tilt**2,
+    )
+    for along, across in ((cos, sin), (-sin, cos)):
+        inward = x * along + y * across
+        rows += [along - fold * x * inward, across - fold * y * inward, -lean * inward]
+    return [*rows, lean * x, lean * y, level]
 
 
 def chart_rates(charts: Sequence[Chart], q: Array, rates: Array) -> Array:
@@ -78,6 +98,12 @@ def angle_rates(charts: Sequence[Chart], q: Array, rates: Array) -> Array:
     return rates
 
 
+def angle_slopes(charts: Sequence[Chart], q: Array) -> Array:
+    """[angle, rate in the charts, batch]: the matrix of `angle_rates`."""
+    units = jnp.eye(len(q), dtype=q.dtype)[..., None] + jnp.zeros_like(q)
+    return stored(angle_rates(charts, q, units).swapaxes(0, 1))
+
+
 def moved(charts: Sequence[Chart], q: Array, change: Array) -> Array:
     """The angles after a small `change` in the charts. Through a pole the radius changes sign."""
     after = q + change
@@ -88,10 +114,10 @@ def moved(charts: Sequence[Chart], q: Array, change: Array) -> Array:
         square = along * along + across * across - chart.offset**2
         radius = _signed(jnp.sqrt(jnp.maximum(square, 1e-8)), along)
         ahead = jnp.maximum(along * radius + across * chart.offset, 1e-9)
-        turn = jnp.arctan((across * radius - along * chart.offset) / ahead)
+        turn = stored(jnp.arctan((across * radius - along * chart.offset) / ahead))
         angles = heading + turn, chart.pole + radius, last + spin - chart.spin * turn
         after = chart.written(after, *angles)
-    return after
+    return stored(after)
 
 
 def pole_damping(chart: Chart, q: Array) -> Array:

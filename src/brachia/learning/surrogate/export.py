@@ -13,8 +13,8 @@ from jax import Array
 import brachia
 from brachia.errors import AnalysisError, InputError, ResultWarning
 from brachia.formats.output import Inputs, whole_file
-from brachia.learning.surrogate.network import State, advance, decode, encode
-from brachia.learning.surrogate.parts import Network
+from brachia.learning.surrogate import rollouts
+from brachia.learning.surrogate.states import State
 from brachia.learning.surrogate.surrogate import Surrogate
 
 _OPSET, _IR_VERSION = 18, 8
@@ -43,22 +43,21 @@ def export(surrogate: Surrogate, path: str | PathLike[str], inputs: Inputs) -> f
 
 
 def _model(surrogate: Surrogate) -> bytes:
-    """`encode`, and then a Scan over the steps of `advance` and `decode`."""
+    """The start of a rollout, and then a Scan over its steps."""
     from onnx import checker, helper
 
     from brachia.learning.surrogate.translation import Graph, floats
 
-    net: Network = jax.tree.map(jnp.asarray, surrogate.network)
+    net = surrogate.network
     states, controls = len(surrogate.state_names), len(surrogate.control_names)
     (batch,) = jax.export.symbolic_shape("batch")
 
     def start(x0: Array) -> tuple[Array, ...]:
-        return *encode(net, x0.T), surrogate.envelope.excess(x0.T), x0[:, None]
+        return *rollouts.start(net, x0.T), surrogate.envelope.excess(x0.T), x0[:, None]
 
     def step(*arguments: Array) -> tuple[Array, ...]:
         *before, excess, u = arguments
-        after, _ = advance(net, State(*before), u.T)
-        row = decode(net, after)
+        after, row = rollouts.step(net, State(*before), u.T)
         return *after, jnp.maximum(excess, surrogate.envelope.excess(row)), row.T
 
     shaped: Any = jax.ShapeDtypeStruct

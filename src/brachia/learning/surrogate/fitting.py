@@ -1,31 +1,24 @@
-"""Trains a surrogate: first on the engine's mechanics, pose by pose, and then through rollouts."""
+"""Trains a surrogate on the engine's mechanics, and tests it on unseen movements."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from brachia.analysis.motions.root import with_root_held
 from brachia.analysis.verdict.readiness import require_direct_controls, require_dynamics
+from brachia.analysis.workspace.poses import within_ranges
 from brachia.arguments import converts_arguments
-from brachia.arrays import Bools, Floats
+from brachia.arrays import Floats
 from brachia.engine.packing.system import system_of
 from brachia.errors import AnalysisError, InputError, listed
-from brachia.learning.nn.sessions import EPOCH, Session, smooth_size
+from brachia.learning.nn.sessions import Session
 from brachia.learning.nn.signature import signature_of
-from brachia.learning.nn.training import Trained
 from brachia.learning.surrogate import movements as moves
-from brachia.learning.surrogate.charts import charted
 from brachia.learning.surrogate.envelope import envelope_of
-from brachia.learning.surrogate.examples import Examples, prepare
-from brachia.learning.surrogate.network import State, advance, mechanics
-from brachia.learning.surrogate.parts import Network, Weights
-from brachia.learning.surrogate.poses import fit_poses
+from brachia.learning.surrogate.examples import prepare, scattered, workspace_poses
+from brachia.learning.surrogate.poses import fit_paths, fit_skeleton
 from brachia.learning.surrogate.recordings import Recording, movement_of, split
 from brachia.learning.surrogate.scoring import Score, score, score_surrogate
 from brachia.learning.surrogate.surrogate import Surrogate
@@ -35,18 +28,17 @@ from brachia.model.functions import Constant
 
 SHORTEST_STEP, USUAL_STEP, LONGEST_STEP = 0.001, 0.01, 0.02  # s
 
-# The epochs, the windows in a batch and the steps in a window; for few muscles, and for many.
-_ROLLOUTS, _FEWER_ROLLOUTS = (330, 128, 8), (180, 48, 5)
-_USUAL_MUSCLES = 6  # a model with more gets fewer movements, since each takes longer
+_POSES_A_JOINT, _MOST_OUTPUTS = 24_000, 100_000_000
+_FEW_MUSCLES, _FEWER_MOVEMENTS = 12, 120
 
 
 @dataclass(frozen=True, eq=False)
 class SurrogateTraining:
     surrogate: Surrogate
     losses: dict[str, Floats]
-    """By epoch, for the "poses" and for the "rollouts"."""
+    """By epoch, for the "skeleton" and for the "paths"."""
     seconds: float
-    """Of movement that it learned from."""
+    """Of the movements among whose poses it learned."""
     scores: dict[str, Score]
     """On unseen movements: "random" and "reaches", or "recordings", or the "focus"."""
     notes: tuple[str, ...]
@@ -65,9 +57,9 @@ def train_surrogate(
 ) -> SurrogateTraining:
     """Learn the model's motion in steps of `dt`, and then test on movements not seen.
 
-    It simulates its own movements all over the joints' ranges, unless it is given pairs of tables,
-    (states, controls). It learns from `recordings` as they are, and keeps a fifth for the test. It
-    learns around a `focus` from disturbed copies, and is tested on the movement itself.
+    It learns all over the joints' ranges, unless it is given pairs of tables, (states, controls).
+    It learns around the poses of `recordings`, and keeps a fifth of them for the test. It learns
+    around those of a `focus`, and is tested on the engine's replay of that movement.
 
     `budget` scales the work. An interrupted training goes on from the folder `checkpoint`.
     """
@@ -79,34 +71,43 @@ def train_surrogate(
         raise InputError("give either recordings to learn from, or a focus to learn around")
     session = Session(budget, seed, checkpoint)
     movements, held = _movements(model, recordings, focus, dt, session)
-    surrogate, losses = _fit(model, movements, dt, session)
+    surrogate, losses = fit_surrogate(model, movements, dt, session, everywhere=not held)
     scores = {kind: score(surrogate, model, each) for kind, each in held.items() if each}
     scores = scores or score_surrogate(
-        surrogate, model, count=_count(model, session, 200, 20), seed=seed
+        surrogate, model, count=_count(model, session, 200), seed=seed
     )
     session.finish()
     seconds = dt * sum(len(each.controls) for each in movements)
     return SurrogateTraining(surrogate, losses, seconds, scores, notes)
 
 
-def _fit(
-    model: Model, movements: Sequence[moves.Movement], dt: float, session: Session
+def fit_surrogate(
+    model: Model, movements: Sequence[moves.Movement], dt: float, session: Session, everywhere: bool
 ) -> tuple[Surrogate, dict[str, Floats]]:
+    """Around the poses of the `movements`, and if `everywhere` all over the ranges too."""
     if not movements:
         raise AnalysisError(
             f"every movement of {model.name!r} left its coordinates' ranges at once"
         )
-    net, examples = prepare(model, movements, dt, session.rng)
-    session.identify(net, examples)
+    states = np.vstack([each.states for each in movements])
+    controls = np.vstack([rows for u, _ in movements for rows in (u, u[-1:])])
+    rng, q, n = session.rng, states[:, model.layout.q], len(model.layout.free)
+    most = _MOST_OUTPUTS // (n * (len(model.controlled) + n * n // 2))
+    count = min(session.scaled(_POSES_A_JOINT * n, 4000), most)
+    poses = scattered(model, q, rng, count // 4 if everywhere else count)
+    if everywhere:
+        others = scattered(model, workspace_poses(model, rng, count // 2), rng, count - len(poses))
+        poses = np.r_[poses, others][rng.permutation(count)]
 
-    net, pose_losses = fit_poses(jax.tree.map(jnp.asarray, net), examples, session)
-    rollouts = _fit_rollouts(net, examples, session)
+    net, examples = prepare(model, poses, states[0], dt)
+    session.identify(net, examples)
+    skeleton, paths = fit_skeleton(net, examples, session), fit_paths(net, examples, session)
     surrogate = Surrogate(
-        net._replace(weights=rollouts.params),
-        signature_of(model, examples.states, examples.controls),
-        envelope_of(examples.states, model.layout.q),
+        net._replace(pose=skeleton.params, path_groups=paths.params),
+        signature_of(model, states, controls),
+        envelope_of(model, np.r_[q, poses[within_ranges(model, poses, 0.0)]]),
     )
-    return surrogate, {"poses": pose_losses, "rollouts": rollouts.losses}
+    return surrogate, {"skeleton": skeleton.losses, "paths": paths.losses}
 
 
 def require_learnable(model: Model) -> None:
@@ -127,8 +128,9 @@ def require_learnable(model: Model) -> None:
         raise InputError(f"a surrogate cannot learn actuators with activations: {listed(lagging)}")
 
 
-def _count(model: Model, session: Session, usual: int, least: int = 4) -> int:
-    return session.scaled(usual * min(_USUAL_MUSCLES / len(model.muscles), 1.0), least)
+def _count(model: Model, session: Session, usual: int) -> int:
+    """Of movements. A model of many muscles gets fewer, since each takes longer."""
+    return session.scaled(usual if len(model.muscles) <= _FEW_MUSCLES else _FEWER_MOVEMENTS, 20)
 
 
 def _movements(
@@ -139,7 +141,6 @@ def _movements(
     session: Session,
 ) -> tuple[list[moves.Movement], dict[str, list[moves.Movement]]]:
     """Those to learn from, and those to test on if any were given."""
-    rng = session.rng
     if recordings:
         learned, held = split([movement_of(model, each, dt) for each in recordings], dt)
         return learned, {"recordings": held}
@@ -147,65 +148,5 @@ def _movements(
         given = [movement_of(model, each, dt, exact=False) for each in focus]
         replays = [moves.simulated(model, u[None], x[:1], dt) for u, x in given]
         held = [each for replay in replays for each in replay]
-        learned = moves.variations(model, rng, given + held, _count(model, session, 8000), dt)
-        return learned, {"focus": held}
-    reaches = moves.tracked_reaches(model, rng, _count(model, session, 400), dt)
-    return [
-        *reaches,
-        *moves.variations(model, rng, reaches, _count(model, session, 5000), dt),
-        *moves.random_movements(model, rng, _count(model, session, 2000), dt),
-        *moves.varied_movements(model, rng, _count(model, session, 3000), dt),
-    ], {}
-
-
-class _Windows(NamedTuple):
-    inner: Floats  # [step + 1, field, window]
-    controls: Floats  # [step, control, window]
-    counted: Bools  # [step, window]; a window may outlast its movement
-
-
-def _fit_rollouts(net: Network, examples: Examples, session: Session) -> Trained[Weights]:
-    has_few = len(net.wiring.fibers) <= 2 * _USUAL_MUSCLES
-    epochs, count, steps = _ROLLOUTS if has_few else _FEWER_ROLLOUTS
-    firsts, ahead = np.flatnonzero(examples.steps_left), np.arange(steps + 1)[:, None]
-
-    def loss(weights: Weights, windows: _Windows) -> Array:
-        return _rollout_error(net._replace(weights=weights), windows)
-
-    def batches(rng: np.random.Generator) -> Iterator[_Windows]:
-        for first in rng.choice(firsts, (EPOCH, count)):
-            left = examples.steps_left[first]
-            rows = first + np.minimum(ahead, left)
-            yield _Windows(
-                examples.inner[rows].mT, examples.controls[rows[:-1]].mT, ahead[1:] <= left
-            )
-
-    return session.fit("Learning the dynamics", loss, net.weights, batches, epochs)
-
-
-def _rollout_error(net: Network, windows: _Windows) -> Array:
-    """The joints tell only the muscles' net effect, so each muscle's force is compared as well."""
-    n, count = len(net.wiring.driving), len(net.wiring.fibers)
-    q, rate, activation, stretch, force = jnp.split(
-        windows.inner, np.cumsum([n, n, count, count]), 1
-    )
-    lengths = mechanics(net, q[0])[0].lengths
-
-    def step(state: State, controls: Array) -> tuple[State, tuple[State, Array]]:
-        after, forces = advance(net, state, controls, fixed_pose=net.paths is not None)
-        return after, (after, forces)
-
-    start = State(q[0], rate[0], activation[0], stretch[0], lengths)
-    taken: tuple[State, Array] = jax.lax.scan(step, start, jnp.asarray(windows.controls))[1]
-    found, found_force = taken
-    force = 0.5 * (force[1:] + force[:-1])
-    misses = (  # each in units of an error that matters about as much
-        200.0 * (charted(net.charts, found.q) - charted(net.charts, q[1:])),
-        10.0 * (found.rate - rate[1:]),
-        20.0 * (found.activation - activation[1:]) * (1.0 - net.muscles.instant),
-        4.0 * (found.stretch - stretch[1:]),
-        (found_force - force) * jax.lax.rsqrt(force + 0.01),
-    )
-    errors = sum(smooth_size(miss, 0.02).mean(1) for miss in misses)
-    # A window that passes near gimbal lock can go wild, and must not outweigh all the others.
-    return jnp.where(windows.counted & jnp.isfinite(errors), jnp.log1p(errors), 0.0).mean()
+        return given + held, {"focus": held}
+    return moves.random_movements(model, session.rng, _count(model, session, 1000), dt), {}

@@ -1,7 +1,6 @@
 """Movements to learn from and to test on: simulated at random, or read from a user's files."""
 
 import warnings
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -57,22 +56,6 @@ def random_movements(
     return simulated(model, controls, initial_state(model, random_poses(model, rng, count)), dt)
 
 
-def varied_movements(
-    model: Model, rng: np.random.Generator, count: int, dt: float
-) -> list[Movement]:
-    """Under excitations of every size and pace, from states of motion as well as of rest."""
-    shape = count, round(DURATION / dt), len(model.controlled)
-    slow, fast = (smooth_noise(rng, shape, pace * KNOT_INTERVAL / dt) for pace in (1.5, 0.2))
-    shares = slow + rng.random((count, 1, 1)) ** 3 * (fast - slow)
-    shares = rng.uniform(0.2, 1.2, (count, 1, 1)) ** 2 * shares ** rng.uniform(1, 3, (count, 1, 1))
-    shares *= rng.random((count, 1, shape[2])) > 0.25
-    poses = random_poses(model, rng, count)
-    speeds = rng.normal(0.0, 1.0, (count, 1)) * (random_poses(model, rng, count) - poses)
-    activations = rng.random((count, 1)) * rng.random((count, len(model.muscles))) ** 2
-    starts = initial_state(model, poses, speeds, activations.clip(0.01))
-    return simulated(model, as_controls(model, shares), starts, dt)
-
-
 def tracked_reaches(
     model: Model, rng: np.random.Generator, count: int, dt: float
 ) -> list[Movement]:
@@ -104,23 +87,6 @@ def _possible_reach(model: Model, ends: Floats, duration: float) -> Tracking | N
         lessened = np.isin(model.coordinate_names, weak or model.coordinate_names)
         ends = np.where(lessened, default + 0.6 * (ends - default), ends)
     return None
-
-
-def variations(
-    model: Model, rng: np.random.Generator, given: Sequence[Movement], count: int, dt: float
-) -> list[Movement]:
-    """Intervals of the `given` movements, each simulated again with its controls disturbed."""
-    if not given:
-        return []
-    steps, controls, starts = round(0.4 * DURATION / dt), [], []
-    sizes = np.array([len(movement.controls) for movement in given])
-    for index in rng.choice(len(given), count, p=sizes / sizes.sum()):
-        first = max(rng.integers(-steps // 4, sizes[index]), 0)
-        controls.append(given[index].controls.take(first + np.arange(steps), 0, mode="clip"))
-        starts.append(given[index].states[first])
-    noise = smooth_noise(rng, (count, steps, len(model.controlled)), KNOT_INTERVAL / dt) - 0.5
-    noise *= rng.random((count, 1, 1)) ** 2 * (0.15 + np.abs(controls))
-    return simulated(model, controls + noise, np.array(starts), dt)
 
 
 def simulated(model: Model, controls: Floats, starts: Floats, dt: float) -> list[Movement]:

@@ -6,7 +6,7 @@ from jax import Array
 
 from brachia.learning.nn.layers import Dense
 from brachia.learning.surrogate.charts import Chart
-from brachia.learning.surrogate.muscles import Muscles, MuscleWeights
+from brachia.learning.surrogate.muscles import Muscles
 
 
 class Wiring(NamedTuple):
@@ -34,27 +34,45 @@ class Constants(NamedTuple):
     jump_values: Array  # [jump]; of that coordinate
     pose_center: Array  # [driving]
     pose_spread: Array  # [driving]
-    speed_spread: Array  # [driving]
+    speed_spread: Array | None  # [driving]; for the `Weights`
     speed_limit: Array  # [driving]; keeps a rollout finite far outside what was learned
     output_center: Array  # [pose output]
     output_spread: Array  # [pose output]
+    pose_bounds: Array | None  # [low or high, driving]; of the poses learned, in the charts
+
+
+class MuscleWeights(NamedTuple):
+    """Stacked along a first axis, one for each muscle."""
+
+    layers: list[Dense]
+    activation: Array  # [muscle, rising or falling, term]
 
 
 class Weights(NamedTuple):
-    """Those that are learned through rollouts."""
+    """Before version 3, the muscles and the forces that grow with speed were networks too."""
 
     muscles: MuscleWeights
     gates: Dense
-    """These three give the forces that grow with speed."""
     mixing: Dense
     drag: Dense
 
 
 class Paths(NamedTuple):
-    """A network for each muscle's length and slopes, where the pose's own would be too narrow."""
+    """Version 2's networks of the paths, if the pose's own network does not give those."""
 
     layers: list[Dense]
     tolerance: Array  # [muscle, 1]; of its length
+
+
+class PathGroup(NamedTuple):
+    """Networks of one size, each for a muscle's length and slopes.
+
+    Each gives several smooth branches and a gate for each, since a path that slips round an
+    obstacle jumps from one branch to another.
+    """
+
+    muscles: Array  # [network]
+    layers: list[Dense]
 
 
 class Springs(NamedTuple):
@@ -72,9 +90,10 @@ class Network(NamedTuple):
     constants: Constants
     muscles: Muscles
     pose: list[Dense]
-    weights: Weights
+    weights: Weights | None
     charts: list[Chart]
     paths: Paths | None
     springs: Springs | None
     couplings: Array | None
     """[following, driving]: the part of the following coordinates that is linear."""
+    path_groups: list[PathGroup]

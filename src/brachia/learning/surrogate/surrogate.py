@@ -23,11 +23,11 @@ from brachia.learning.nn.signature import Signature
 from brachia.learning.surrogate.envelope import Envelope
 from brachia.learning.surrogate.mechanics import muscles_of
 from brachia.learning.surrogate.muscles import CURVE_POINTS
-from brachia.learning.surrogate.network import roll_out
 from brachia.learning.surrogate.parts import Network
+from brachia.learning.surrogate.rollouts import roll_out
 from brachia.model import Model
 
-_KIND = "surrogate"
+_KIND, _VERSION = "surrogate", 3
 # Rollouts run in blocks of one of these sizes, which fit a core's cache and spare compilations.
 _SMALL_BLOCK, _BLOCK = 8, 128
 
@@ -100,13 +100,17 @@ class Surrogate:
     def require(self, model: Model) -> None:
         """Refuse any model but the one that it was trained on."""
         self.origin.require_names(model)
-        if not np.allclose(muscles_of(model)[:4], self.network.muscles[:4], rtol=1e-4, atol=1e-6):
+        if not np.allclose(
+            muscles_of(model, self.dt)[:4], self.network.muscles[:4], rtol=1e-4, atol=1e-6
+        ):
             raise self.origin.refusal(model)
         self.origin.require(model)
 
     def save(self, path: str | PathLike[str], inputs: Inputs = ()) -> None:
         """Write one .npz file, unless it would replace one of `inputs`."""
-        archive.save(path, _KIND, _Parts(self.network, self.origin, self.envelope), inputs)
+        archive.save(
+            path, _KIND, _Parts(self.network, self.origin, self.envelope), inputs, _VERSION
+        )
 
     def export(self, path: str | PathLike[str], inputs: Inputs = ()) -> float:
         """Write `predict` as ONNX. Gives onnxruntime's largest departure from it on a trial."""
@@ -157,9 +161,7 @@ def _filled(rows: Floats, size: int) -> np.ndarray:
 def _states(network: Network, u: Array, x0: Array) -> Array:
     """[step + 1, state, batch]"""
     start = x0.T.astype(np.float32)
-    after = roll_out(
-        jax.tree.map(jnp.asarray, network), u.transpose(1, 2, 0).astype(np.float32), start
-    )
+    after = roll_out(network, u.transpose(1, 2, 0).astype(np.float32), start)
     return jnp.concatenate([start[None], after])
 
 
@@ -176,7 +178,7 @@ def _compiled(surrogate: Surrogate) -> Callable[..., tuple[Array, Array]]:
 @converts_arguments
 def load_surrogate(path: str | PathLike[str], model: Model | None = None) -> Surrogate:
     """Open a surrogate's file. If a `model` is given, it must be the one that it was trained on."""
-    with archive.opened(path, _KIND, _Parts) as parts:
+    with archive.opened(path, _KIND, _Parts, _VERSION) as parts:
         surrogate = Surrogate(*parts)
         _check(surrogate)
     if model is not None:
@@ -186,7 +188,8 @@ def load_surrogate(path: str | PathLike[str], model: Model | None = None) -> Sur
 
 def _check(surrogate: Surrogate) -> None:
     """That the parts fit together. JAX would take an index that is out of range without a word."""
-    wiring, muscles = surrogate.network.wiring, surrogate.network.muscles
+    net = surrogate.network
+    wiring, muscles, springs = net.wiring, net.muscles, net.springs
     states, controls = len(surrogate.state_names), len(surrogate.control_names)
     rows = 2 * (len(wiring.driving) + len(wiring.fibers) + len(wiring.following))
     archive.check_indices(np.r_[wiring.driving, wiring.following], states // 2)
@@ -194,10 +197,14 @@ def _check(surrogate: Surrogate) -> None:
     archive.check_indices(wiring.sources, rows, -1)
     archive.check_indices(np.r_[wiring.excitations, wiring.actuators], controls)
     archive.check_indices(wiring.jumps, len(wiring.driving))
+    grouped = sorted(muscle for group in net.path_groups for muscle in group.muscles)
+    if grouped != list(range(len(wiring.fibers) * (net.weights is None))):
+        raise ValueError("its paths do not fit its muscles")
+    if not (net.weights or (muscles.activation and muscles.force_velocity)):
+        raise ValueError("its muscles lack their laws")
     surrogate.origin.check()
     curves = [muscles.active_curve, muscles.passive_curve, muscles.tendon_curve]
     curves += muscles.force_velocity[-2:] if muscles.force_velocity else ()
-    springs = surrogate.network.springs
     if springs and any(c.shape != (len(wiring.driving), CURVE_POINTS) for c in springs[2:]):
         raise ValueError("its springs' curves have the wrong shape")
     if any(curve.shape != (len(wiring.fibers), CURVE_POINTS) for curve in curves):

@@ -69,12 +69,16 @@ class Graph:
 
         for equation in jaxpr.eqns:
             inputs = list(map(read, equation.invars))
-            if "jaxpr" in equation.params:
-                outputs = self._run(equation.params["jaxpr"], inputs)
+            if called := equation.params.get("jaxpr") or equation.params.get("call_jaxpr"):
+                outputs = self._run(called, inputs)
             elif equation.primitive.name == "split":
                 ends = np.cumsum([0, *equation.params["sizes"]])[:, None]
                 axis = self._ints([equation.params["axis"]])
                 outputs = [self._add("Slice", inputs[0], *pair, axis) for pair in pairwise(ends)]
+            elif equation.primitive.name == "unstack":
+                places = np.arange(len(equation.outvars))
+                axis = equation.params["axis"]
+                outputs = [self._add("Gather", inputs[0], np.array(i), axis=axis) for i in places]
             else:
                 outputs = [self._translate(equation, inputs)]
             known.update(zip(equation.outvars, outputs, strict=True))

@@ -9,10 +9,11 @@ import numpy as np
 import brachia as br
 from brachia.analysis.verdict.checks import Check
 from brachia.formats.output import check_destination, check_suffix
-from brachia.learning.checks import angle_checks, reach_checks
+from brachia.learning.checks import prediction_checks, reach_checks
 from brachia.learning.policy.controller import Reaches
 from brachia.learning.surrogate.recordings import Recording
 from brachia.learning.surrogate.scoring import Score
+from brachia.learning.surrogate.surrogate import Surrogate
 from brachia.report import REPORT, Page
 from brachia.report.networks import controller_page, surrogate_page
 from brachia.workflow.inputs import input_files, open_table
@@ -32,7 +33,9 @@ def run_surrogate_training(
     opened, recordings = prepare_subject(model, settings).model, _recordings(files, settings)
     trained = br.train_surrogate(opened, recordings=recordings, checkpoint=_resume(output), **how)
     trained.surrogate.save(output, inputs.values())
-    found = _of_scores(trained.scores, how["budget"]) | {"training_seconds": trained.seconds}
+    found = _of_scores(trained.surrogate, trained.scores, how["budget"]) | {
+        "training_seconds": trained.seconds
+    }
     found["notes"] += trained.notes
     summary = _summary(
         "surrogate train", opened, inputs, settings, how, found, output, _beside(output)
@@ -47,7 +50,7 @@ def run_surrogate_test(
     inputs = input_files(settings, surrogate=file, model=model, **_roles(files))
     surrogate, opened = br.load_surrogate(file), prepare_subject(model, settings).model
     scores = br.score_surrogate(surrogate, opened, recordings=_recordings(files, settings), **how)
-    return _summary("surrogate test", opened, inputs, settings, how, _of_scores(scores))
+    return _summary("surrogate test", opened, inputs, settings, how, _of_scores(surrogate, scores))
 
 
 def run_export(file: Path, output: Path) -> Summary:
@@ -130,7 +133,7 @@ def _recordings(files: Files, settings: Settings) -> list[Recording]:
     return [(open_table(states, settings), br.read_table(controls)) for states, controls in files]
 
 
-def _of_scores(scores: Mapping[str, Score], budget: float = 1.0) -> Summary:
+def _of_scores(surrogate: Surrogate, scores: Mapping[str, Score], budget: float = 1.0) -> Summary:
     errors = {
         kind: {
             "median_deg": np.degrees(score.median),
@@ -141,7 +144,7 @@ def _of_scores(scores: Mapping[str, Score], budget: float = 1.0) -> Summary:
         }
         for kind, score in scores.items()
     }
-    remarks = _remarks(angle_checks(scores), budget)
+    remarks = _remarks(prediction_checks(surrogate, scores), budget)
     if lost := sum(score.lost for score in scores.values()):
         remarks["problems"].append(f"{lost} of the test's predictions ended in NaN.")
     return remarks | Summary(angle_errors=errors)
