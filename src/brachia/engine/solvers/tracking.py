@@ -155,6 +155,7 @@ def _offer_muscles(system: System, tracker: Tracker, knot: int) -> None:
     """A muscle's effort is the steady activation that would hold its force."""
     stepper, qp = tracker.stepper, tracker.statics.qp
     state, rates = parts(system, stepper.state), parts(system, stepper.rates[0])
+    follows_emg = len(tracker.statics.following.shares) > 0
     for index, muscle in enumerate(system.muscles):
         hill, control, bounds = muscle.hill, muscle.control, tracker.bounds[index]
         now, then = stepper.work.loads[index], tracker.preview.loads[index]
@@ -171,9 +172,11 @@ def _offer_muscles(system: System, tracker: Tracker, knot: int) -> None:
             then.length,
             then.speed,
         )
-        _bound_force(hill, bounds, tracker.times[knot], tracker.statics.tension[index])
+        # Beside muscles that are held to their EMG, any other may be asked for all it has.
+        force = inf if follows_emg else tracker.statics.tension[index]
+        _bound_force(hill, bounds, tracker.times[knot], force)
         speed = then.speed
-        if len(tracker.statics.following.shares):  # a less active Thelen fibre is slower
+        if follows_emg:  # a less active Thelen fibre is slower
             speed /= speed_fraction(hill, state.activation[index])
         gains = static_gains(hill, then.length, speed, tracker.statics.tension[index])
         bounds.gain = max(gains.active, _LEAST_GAIN * hill.max_force)
