@@ -36,6 +36,7 @@ _DT = 0.01  # s
 _TRIALS, _STEPS, _RATE = 6000, 25, 4e-3
 # The epochs, and the trials in a batch. A trial of many muscles takes the engine 30 times as long.
 _USUAL_WORK, _LESS_WORK, _MANY_MUSCLES = (80, 32), (24, 16), 20
+_SURROGATE_RATE = 1.5e-3  # at the usual rate, an arm can lose its balance overhead for good
 _STRAYING_COST = 1.0  # m a radian; more than the hand can gain
 _TYPICAL_SPEED = 3.0  # 1/s, times each coordinate's spread
 
@@ -139,7 +140,7 @@ def train_controller(
     session.identify(policy.weights, trials)
     weights = jax.tree.map(jnp.asarray, policy.weights)
     with deferred_interrupt() as stop_if_pressed:
-        schedule = epochs, _RATE, _STEPS
+        schedule = epochs, _SURROGATE_RATE if surrogate else _RATE, _STEPS
         trained = session.fit("Learning to reach", total, weights, batches, *schedule, optimizer)
     policy = replace(policy, weights=jax.tree.map(np.asarray, trained.params))
     controller = Controller(policy, origin, hand)
