@@ -19,9 +19,11 @@ from brachia.model import (
     CoordinateActuator,
     CoordinateSpring,
     Linear,
+    MovingPathPoint,
     PathSpring,
     PrescribedController,
 )
+from brachia.model.functions import Constant, PiecewiseLinear
 from brachia.model.muscles import Millard2012Muscle
 
 CONVERGED = 1e-10
@@ -164,6 +166,31 @@ def on_a_step():
 
 def test_a_jump_that_is_crossed_and_crossed_back():
     assert_gradients_are_right(on_a_step(), np.array([0.287, 0.5]), np.full((4, 1), 0.003))
+
+
+def test_a_jump_that_is_grazed_is_done_more_accurately_or_reported(monkeypatch):
+    """At 0.199 m/s the block just reaches it."""
+
+    def slopes(**how):
+        return br.linearize(on_a_step(), [0.288, 0.1992], [0.0], dt=0.025, **how)[0]
+
+    assert relative_error(slopes(), slopes(accuracy=1e-9)) < 0.01
+    monkeypatch.setattr(derivatives, "_REFINEMENT", 1.0)
+    with pytest.warns(br.ResultWarning, match="only just crosses"):
+        slopes()
+
+
+def test_a_kink_of_a_few_micrometres_in_a_taut_path():
+    model, zero = on_a_step(), Constant(0.0)
+    band, motor = model.forces
+    first, _, last = band.path.points
+    bend = PiecewiseLinear((0.0, 0.29, 1.0), (0.0, 0.0, 2e-5))
+    moving = MovingPathPoint("end", last.frame, (bend, zero, zero), ("x", "x", "x"))
+    path = replace(band.path, points=(first, moving))
+    band = replace(band, path=path, resting_length=0.089, stiffness=5e4)
+    model = replace(model, forces=(band, motor), bodies=(Body("block", 100.0),))
+    x0, u = np.array([0.2899, 0.005]), np.full((4, 1), 1.0045)
+    assert_gradients_are_right(model, x0, u)
 
 
 def test_a_joint_that_is_caught_on_a_jump_is_reported_and_stays_there():

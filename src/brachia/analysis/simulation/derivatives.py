@@ -1,8 +1,9 @@
 """Derivatives of simulations under held controls."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,14 +22,25 @@ from brachia.engine.packing.solvers.tape import MOST_ROWS, new_single_stepper, n
 from brachia.engine.packing.system import DEFAULT_ACCURACY, step_budget, system_of
 from brachia.engine.queries.poses import default_pose
 from brachia.engine.sensitivities.rollouts import TAPE_FULL, Pullbacks, pull_back_rollouts
-from brachia.engine.sensitivities.tape import AT_POLE, NO_TROUBLE
+from brachia.engine.sensitivities.tape import AT_POLE, GRAZING, NO_TROUBLE
 from brachia.engine.system import System
 from brachia.errors import AnalysisError, InputError, warn
 from brachia.model import Model
 
 _SHORT_TAPE, _LONGEST_TAPE = 2**10, 2**16  # steps of the integrator
 _TAPED_ACCURACY = 0.2  # of the simulation's; sensitivities magnify the errors of the state
+_REFINEMENT = 0.01  # of the accuracy, for a rollout that grazes a jump
+_FINEST_REFINED = 1e-9  # an accuracy at which that would take too long
 _LEAST_WORK_FOR_THREAD = 0.03  # of `step_budget`, in held steps; starting one takes a fifth of it
+
+
+class _Slopes(NamedTuple):
+    """As in `Pullbacks`, but each has one row for an arm."""
+
+    by_start: Floats
+    by_controls: Floats
+    troubles: Ints
+    trouble_times: Floats
 
 
 @dataclass(frozen=True)
@@ -85,18 +97,34 @@ class Rollouts:
     ) -> tuple[Floats, Floats]:
         """A number's slopes with `x0` and `u`, from `seeds`: its slopes with the states.
 
-        `states` are those of `simulate`, but with `x0` itself for their first row. Long rollouts
-        are taken from the end in parts, so that the tape stays short.
+        `states` are those of `simulate`, but with `x0` itself for their first row.
         """
-        states, u, seeds = np.asarray(states), np.asarray(u), np.array(seeds, float)
+        states, u, seeds = np.asarray(states), np.asarray(u), np.asarray(seeds)
+        time, step_size = (np.full(len(u), each, float) for each in (time, step_size))
+
+        def attempt(rollouts: Rollouts, arms: Ints | slice) -> _Slopes:
+            rows, given = states[arms], (u[arms], time[arms], step_size[arms])
+            if rollouts is not self and u.shape[1] > MOST_ROWS:  # later parts start from them
+                rows[:, 1:] = rollouts.simulate(rows[:, 0], *given)[0][:, 1:]
+            return rollouts._pull_back_in_parts(rows, *given, seeds[arms].astype(float))
+
+        return _refined(self, attempt)
+
+    def _pull_back_in_parts(
+        self, states: Floats, u: Floats, time: Floats, step_size: Floats, seeds: Floats
+    ) -> _Slopes:
+        """From the end, so that the tape stays short. It overwrites `seeds`."""
         by_controls, steps = np.empty(u.shape), u.shape[1]
+        troubles, times = np.full(len(u), NO_TROUBLE), np.zeros(len(u))
         for first, last in reversed([*pairwise([*range(0, max(steps, 1), MOST_ROWS), steps])]):
-            start = np.add(time, first * self.dt, dtype=float)
-            part = np.ascontiguousarray(seeds[:, first : last + 1])
+            start, part = time + first * self.dt, np.ascontiguousarray(seeds[:, first : last + 1])
             job = self.run(states[:, first], u[:, first:last], start, step_size, part, 1)
             seeds[:, first], by_controls[:, first:last] = job.by_start, job.by_controls
-            _report_trouble(self.model, job)
-        return job.by_start, by_controls
+            is_new = (job.troubles != NO_TROUBLE) & (
+                (troubles == NO_TROUBLE) | (troubles == GRAZING)
+            )
+            troubles[is_new], times[is_new] = job.troubles[is_new], job.trouble_times[is_new]
+        return _Slopes(job.by_start, by_controls, troubles, times)
 
     def run(
         self,
@@ -207,25 +235,46 @@ def linearize(
     starts, controls = rows("states", x, size), rows("controls", u, len(model.controlled))
     times = rows("times", np.expand_dims(time, -1), 1)[:, 0]
     seeds = np.stack([np.zeros((size, size)), np.eye(size)], axis=1)
-    job = rollouts.run(starts, controls[:, None], times, FIRST_STEP, seeds, size)
-    _report_trouble(model, job)
-    return (
-        job.by_start.reshape(*shape, size, size),
-        job.by_controls.reshape(*shape, size, controls.shape[1]),
-    )
+
+    def attempt(rollouts: Rollouts, arms: Ints | slice) -> _Slopes:
+        job = rollouts.run(starts[arms], controls[arms, None], times[arms], FIRST_STEP, seeds, size)
+        by_start = job.by_start.reshape(len(job.states), size, size)
+        by_controls = job.by_controls.reshape(len(job.states), size, controls.shape[1])
+        return _Slopes(by_start, by_controls, job.troubles, job.trouble_times)
+
+    a, b = _refined(rollouts, attempt)
+    return a.reshape(*shape, *a.shape[1:]), b.reshape(*shape, *b.shape[1:])
 
 
-def _report_trouble(model: Model, job: Pullbacks) -> None:
-    if not len(arms := np.flatnonzero(job.troubles != NO_TROUBLE)):
+def _refined(
+    rollouts: Rollouts, attempt: Callable[[Rollouts, Ints | slice], _Slopes]
+) -> tuple[Floats, Floats]:
+    """Arms that graze a jump or kink are done again more accurately. Trouble that stays is told."""
+    found = attempt(rollouts, slice(None))
+    if (
+        len(arms := np.flatnonzero(found.troubles == GRAZING))
+        and rollouts.accuracy > _FINEST_REFINED
+    ):
+        finer = replace(rollouts, accuracy=rollouts.accuracy * _REFINEMENT)
+        for whole, part in zip(found, attempt(finer, arms), strict=True):
+            whole[arms] = part
+    _report_trouble(rollouts.model, found)
+    return found.by_start, found.by_controls
+
+
+def _report_trouble(model: Model, found: _Slopes) -> None:
+    if not len(arms := np.flatnonzero(found.troubles != NO_TROUBLE)):
         return
-    trouble, time = job.troubles[arms[0]], job.trouble_times[arms[0]]
+    trouble, time = found.troubles[arms[0]], found.trouble_times[arms[0]]
     if trouble == AT_POLE:
         cause = "is at gimbal lock, where its angles have no derivatives"
+    elif trouble == GRAZING:
+        cause = "only just crosses a jump or kink in a path, where derivatives grow without limit"
     else:
         name = (*model.muscles, *model.cords)[trouble].name
         cause = f"has a joint caught on a jump or kink in the path of {name}, where it chatters"
     warn(
-        f"The derivatives of {len(arms)} of {len(job.troubles)} rollouts are not reliable: at "
+        f"The derivatives of {len(arms)} of {len(found.troubles)} rollouts are not reliable: at "
         f"{time:.3g} s rollout {arms[0]} {cause}."
     )
 

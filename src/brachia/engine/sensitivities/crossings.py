@@ -19,8 +19,10 @@ from brachia.engine.sensitivities.paths import (
     KINK,
     LARGE_KINK,
     LEAST_JUMP,
+    is_fixed,
     measure_at,
 )
+from brachia.engine.sensitivities.probe import MEMORY
 from brachia.engine.sensitivities.tangent import push_step
 from brachia.engine.sensitivities.tape import Differences, StepEnd, Tape
 from brachia.engine.system import System, parts
@@ -30,6 +32,7 @@ _HALVINGS = 13
 _SLOWEST = 1e-3  # rad/s; time alone can move a path over a jump
 _LARGE_KINK = 3e-3  # m/rad; across a smaller one, a muscle's force is about linear
 _CAUGHT = 3e-3  # s; a joint that comes back this soon may be caught
+_DOUBT = 0.005  # of a gradient
 
 
 @kernel
@@ -99,9 +102,10 @@ def find_saltation(system: System, stepper: Stepper, tape: Tape) -> int:
     events, found = tape.differences.events, -1
     for path, event in enumerate(events):
         residual = tape.differences.residuals[path]
-        if event == KINK and inner(residual, residual) > _LARGE_KINK**2:
-            events[path] = LARGE_KINK
-        if event >= KINK and _is_caught(system, stepper, tape, path):
+        is_large = inner(residual, residual) > _LARGE_KINK**2
+        if is_large and event != JUMP and is_fixed(tape.differences, path):
+            events[path] = LARGE_KINK  # at whatever angle it was crossed
+        if events[path] >= KINK and _is_caught(system, stepper, tape, path):
             events[path] = CAUGHT
         if events[path] >= LARGE_KINK and (found < 0 or events[path] > events[found]):
             found = path
@@ -152,3 +156,22 @@ def record_saltation(system: System, stepper: Stepper, tape: Tape, index: int, p
         by_value, by_rate = size, -size * size / 2.0
     for i in range(nv):
         advance[i], advance[nv + i] = by_value * normal[i], by_rate * normal[i]
+
+
+@kernel
+def is_grazing(system: System, stepper: Stepper, tape: Tape, index: int, path: int) -> bool:
+    """Whether the crossing is so slow that the simulation's own error changes its saltation.
+
+    That goes as 1 / v, for the speed v across the surface. Under an acceleration a, an error e in
+    the pose changes v by a · e / v. It grows from nothing at the start to about the tolerance.
+    Here the unit of distance is the step's move, so v = 1 / size.
+    """
+    normal, size = tape.crossings.normals[path][: system.nv], tape.sizes[index]
+    acceleration = inner(parts(system, stepper.ends[1]).v, normal)
+    jump = inner(parts(system, tape.saltations[index]).v, normal)
+    share = min(abs(jump) * size * MEMORY, 1.0)  # of the gradient that is this saltation's
+    elapsed = 0.0
+    for earlier in tape.sizes[:index]:
+        elapsed += earlier
+    error = stepper.tolerance * min(elapsed / MEMORY, 1.0) * sqrt(inner(normal, normal))
+    return bool(share * abs(acceleration) * error * size * size > _DOUBT)

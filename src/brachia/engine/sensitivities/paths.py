@@ -14,14 +14,16 @@ from brachia.engine.paths import measure_paths
 from brachia.engine.sensitivities.tape import NUDGE, Differences, StepEnd
 from brachia.engine.system import System, Workspace
 
-# What a path met in a step. A BEND is a change of its Hessian, or a kink too slight to tell apart.
-# It has CAUGHT a joint that slides along one of its kinks or jumps.
-SMOOTH, BEND, KINK, LARGE_KINK, JUMP, CAUGHT = range(6)
+# What a path met in a step. A change of its gradient that the Hessians do not explain is taken for
+# a kink if the motion can have crossed one, and is otherwise a BEND. A SLIGHT_KINK may be only a
+# change of the Hessian, as where a path lifts off a wrap. A path has CAUGHT a joint that slides
+# along one of its kinks or jumps.
+SMOOTH, BEND, SLIGHT_KINK, KINK, LARGE_KINK, JUMP, CAUGHT = range(7)
 
 LEAST_JUMP = 1e-5  # m
-_LEAST_KINK = 5e-5  # m/rad
+LEAST_KINK = 5e-5  # m/rad
 _SHARP_BEND = 10.0  # m/rad²; a nudge that changes a gradient faster may have crossed a kink
-_GRAZING = 0.01  # rad; a motion this nearly along a kink has no useful derivative
+_ALONG = 0.01  # rad; a kink that is crossed at a smaller angle would magnify any error
 
 
 class Precision(NamedTuple):
@@ -99,6 +101,12 @@ def _find_residuals(room: Differences) -> float:
 
 
 @inline_kernel
+def is_fixed(room: Differences, path: int) -> bool:
+    """Whether time alone does not change it, so that its kinks stay where they are."""
+    return bool(abs(room.end.gradients[path, len(room.move) - 1]) < LEAST_KINK)
+
+
+@inline_kernel
 def _event(room: Differences, path: int, distance: float, precision: Precision) -> int:
     start, end, residual = room.start, room.end, room.residuals[path]
     before, after = inner(room.move, start.gradients[path]), inner(room.move, end.gradients[path])
@@ -106,14 +114,16 @@ def _event(room: Differences, path: int, distance: float, precision: Precision) 
     if abs(jump) > LEAST_JUMP + abs(after - before) / 2.0:  # more than a kink could make of it
         return JUMP
     size = inner(residual, residual)
-    if size < (_LEAST_KINK + precision.noise) ** 2:
+    if size < precision.noise**2:
         return SMOOTH
     bend = 0.0
     for i, row in enumerate(end.hessians[path]):
         bend += max(inner(row, row), inner(start.hessians[path, i], start.hessians[path, i]))
-    is_across = inner(residual, room.move) ** 2 > size * (_GRAZING * distance) ** 2
-    is_across &= abs(end.gradients[path, len(residual)]) < _LEAST_KINK  # or the kink moves too
-    return KINK if is_across and size > bend * (precision.sharpness * distance) ** 2 else BEND
+    is_across = inner(residual, room.move) ** 2 > size * (_ALONG * distance) ** 2
+    is_sharp = size > bend * (precision.sharpness * distance) ** 2
+    if is_across and is_sharp and is_fixed(room, path):
+        return KINK if size > LEAST_KINK**2 else SLIGHT_KINK
+    return BEND
 
 
 @shared_kernel

@@ -17,7 +17,7 @@ from brachia.engine.system import System, parts
 
 _START = 0.01  # rad; the controls change by 1, which soon moves an arm as far
 _ACCELERATION = 100.0  # rad/s²; about what a muscle gives
-_MEMORY = 0.1  # s; about how long muscles let a disturbance last
+MEMORY = 0.1  # s; about how long muscles let a disturbance last
 
 # Factors on the kinds of error, found by comparing gradients with converged ones. Roughness shows
 # a slope that jumps within a step, as a fibre's does where it stops or turns round.
@@ -104,7 +104,7 @@ def probe_error(system: System, stepper: Stepper, tape: Tape, index: int, row: i
     for i, weight in enumerate(system.error_weight):
         errors += (weight * tape.base[i]) ** 2
         squares += (weight * probe.end[i]) ** 2 if i < 2 * system.nv else 0.0
-    tape.probe_size = max(sqrt(squares), tape.probe_size / (1.0 + size / _MEMORY))
+    tape.probe_size = max(sqrt(squares), tape.probe_size / (1.0 + size / MEMORY))
     return float(size * sqrt(errors) / (tape.probe_size + 1e-30))
 
 

@@ -16,7 +16,13 @@ from brachia.engine.sensitivities.muscles import (
     linearize_elastic,
     linearize_rigid,
 )
-from brachia.engine.sensitivities.paths import KINK, add_kink, add_pull, interpolate_path
+from brachia.engine.sensitivities.paths import (
+    KINK,
+    SLIGHT_KINK,
+    add_kink,
+    add_pull,
+    interpolate_path,
+)
 from brachia.engine.sensitivities.skeleton import difference_skeleton
 from brachia.engine.sensitivities.tape import (
     ACTIVATION_BY_EXCITATION,
@@ -33,12 +39,8 @@ _SPREAD = 0.3  # of a velocity's change over the step
 @shared_kernel
 def realize_stage(system: System, stepper: Stepper, tape: Tape, record: int) -> None:
     """Realize the stage's state, linearize its muscles, and factor its mass matrix."""
-    room, tableau, ends, stage = (
-        tape.differences,
-        tableau_in_use(stepper),
-        stepper.ends,
-        record % STAGES,
-    )
+    room, tableau = tape.differences, tableau_in_use(stepper)
+    ends, stage = stepper.ends, record % STAGES
     work, state, size = room.work, parts(system, room.state), tape.sizes[record // STAGES]
     share, step = tableau.nodes[stage], size * tableau.weights[stage, stage]
     copy(ends[0], room.state)
@@ -93,7 +95,7 @@ def solve_slopes(system: System, stepper: Stepper, tape: Tape, record: int) -> N
             slopes[cause, i] = first[i] + share * (last[i] - first[i])
     for path, event in enumerate(room.events):
         add_pull(room, path, share, slopes)
-        if event == KINK and stage == _MIDDLE:
+        if SLIGHT_KINK <= event <= KINK and stage == _MIDDLE:
             add_kink(room, path, 1.0 / weights[STAGES - 1, stage], slopes)
 
     for cause, slope in enumerate(slopes):

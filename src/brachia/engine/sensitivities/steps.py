@@ -6,9 +6,15 @@ from brachia.engine.integrate.stepper import FIRST_STEP, Stepper
 from brachia.engine.jit import Vector, kernel, shared_kernel
 from brachia.engine.linalg.dense import fill
 from brachia.engine.multibody.gimbals import pole_distance
-from brachia.engine.sensitivities.crossings import find_saltation, note_crossings, record_saltation
+from brachia.engine.sensitivities.crossings import (
+    find_saltation,
+    is_grazing,
+    note_crossings,
+    record_saltation,
+)
 from brachia.engine.sensitivities.paths import (
     CAUGHT,
+    LEAST_KINK,
     Precision,
     copy_paths,
     difference_paths,
@@ -18,7 +24,7 @@ from brachia.engine.sensitivities.paths import (
 from brachia.engine.sensitivities.probe import advance_probe, probe_error, start_probe
 from brachia.engine.sensitivities.rows import linearize_reset, linearize_row
 from brachia.engine.sensitivities.stages import linearize_step
-from brachia.engine.sensitivities.tape import AT_POLE, NO_TROUBLE, ROUNDING, Tape
+from brachia.engine.sensitivities.tape import AT_POLE, GRAZING, NO_TROUBLE, ROUNDING, Tape
 from brachia.engine.system import System
 
 # These hold at the stepper's usual tolerance, and grow with the root of it.
@@ -29,8 +35,7 @@ _PRESCRIBED_STEP = 1e-3  # s
 _REACH, _MISFIT = 0.005, 6e-4  # as in `Precision`
 
 _JUMP_SHARE = 0.3  # of the finest step, in which a jump must be crossed
-_SHARPNESS = 0.02  # these three are as in `Precision`
-_ROUGH_REACH, _ROUGH_SHARPNESS = 0.02, 2.0
+_ROUGH_REACH, _ROUGH_SHARPNESS = 0.02, 2.0  # as in `Precision`
 _RETAKEN = 3.0  # tolerances; a step with less error only shortens the next
 _NEAR_POLE = 0.01  # rad
 
@@ -49,13 +54,17 @@ def start_tape(system: System, stepper: Stepper, tape: Tape, row: Vector) -> Non
 
 
 @kernel
-def _note_trouble(system: System, stepper: Stepper, tape: Tape, path: int) -> None:
+def _note_trouble(system: System, stepper: Stepper, tape: Tape, index: int, path: int) -> None:
+    trouble = NO_TROUBLE
     if path >= 0 and tape.differences.events[path] == CAUGHT:
-        tape.trouble = path
+        trouble = path
+    elif tape.jumps[index] and is_grazing(system, stepper, tape, index, path):
+        trouble = GRAZING
     for gimbal in system.gimbals:
         if gimbal.charted and abs(pole_distance(gimbal, stepper.state)) < _NEAR_POLE:
-            tape.trouble = AT_POLE
-    tape.trouble_time = stepper.time
+            trouble = AT_POLE
+    if trouble != NO_TROUBLE and tape.trouble in (NO_TROUBLE, GRAZING):
+        tape.trouble, tape.trouble_time = trouble, stepper.time
 
 
 @shared_kernel
@@ -68,9 +77,7 @@ def tape_step(system: System, stepper: Stepper, tape: Tape, index: int, row: int
     scale = sqrt(stepper.tolerance / _USUAL_TOLERANCE)
     finest = _FINE_STEP * scale
     copy_paths(stepper.work, room.end)
-    follow_step(
-        system, room, Precision(_REACH * scale, _MISFIT * scale, _SHARPNESS, stepper.tolerance)
-    )
+    follow_step(system, room, Precision(_REACH * scale, _MISFIT * scale, 0.0, stepper.tolerance))
     path, tape.jumps[index] = find_saltation(system, stepper, tape), 0
     if path >= 0 and size > _JUMP_SHARE * finest:
         stepper.step = size / 3.0
@@ -88,8 +95,7 @@ def tape_step(system: System, stepper: Stepper, tape: Tape, index: int, row: int
     note_crossings(stepper, tape)
     if path >= 0:
         record_saltation(system, stepper, tape, index, path)
-    if tape.trouble == NO_TROUBLE:
-        _note_trouble(system, stepper, tape, path)
+    _note_trouble(system, stepper, tape, index, path)
     advance_probe(tape, index)
     end_becomes_start(room)
     return True
@@ -100,6 +106,7 @@ def tape_step_roughly(system: System, stepper: Stepper, tape: Tape, index: int) 
     """With no error control, and no regard to jumps."""
     room, tape.jumps[index] = tape.differences, 0
     copy_paths(stepper.work, room.end)
-    follow_step(system, room, Precision(_ROUGH_REACH, inf, _ROUGH_SHARPNESS, stepper.tolerance))
+    noise = LEAST_KINK + stepper.tolerance
+    follow_step(system, room, Precision(_ROUGH_REACH, inf, _ROUGH_SHARPNESS, noise))
     linearize_step(system, stepper, tape, index)
     end_becomes_start(room)

@@ -15,7 +15,7 @@ from brachia.engine.system import Workspace
     MUSCLE_SLOPES,
 ) = range(8)
 
-NO_TROUBLE, AT_POLE = -1, -2
+NO_TROUBLE, AT_POLE, GRAZING = -1, -2, -3
 
 NUDGE = 1e-6
 """The step of a finite difference, in radians, metres or a control's own units."""
@@ -86,7 +86,7 @@ class Tape(Struct):
     crossings: Crossings
     newton: Matrix  # [free, free]
     trouble: int = NO_TROUBLE
-    """Where derivatives first failed to exist: `AT_POLE`, or a path that has caught a joint."""
+    """The first `AT_POLE`, or path that has caught a joint; or failing those, `GRAZING`."""
     trouble_time: float = 0.0
 
     sizes: Vector  # [step]
