@@ -69,11 +69,7 @@ def reach() -> Iterator[str]:
         theirs = moco.reach(file, first, GOAL, DURATION)
         peer = f"{duration(theirs.seconds)}, {theirs.iterations} iterations, {theirs.effort:.4f}"
         yield f"{'rigid' if rigid else 'elastic'}: Moco {peer}"
-        cases = {
-            "effort": {},
-            "squared excitation": {"cost": lambda t, x, u: u},
-            "squared excitation, at Moco's 10 ms": {"cost": lambda t, x, u: u, "dt": 0.01},
-        }
+        cases = {"effort": {}, "squared excitation": {"cost": lambda t, x, u: u}}
         for name, how in cases.items():
             ours, seconds = timed(
                 lambda a=arm, h=how: br.optimize(a, START, GOAL, DURATION, joints=True, **h)

@@ -7,6 +7,7 @@ from support.data import data_file
 from support.movements import flexion
 
 import brachia as br
+from brachia.analysis.optimal import solver
 from brachia.model import Body, Coordinate, CoordinateActuator, Frame, Joint, Marker, Model
 from brachia.model.forces import ExternalLoad
 from brachia.model.functions import Constant, PiecewiseLinear
@@ -100,10 +101,10 @@ def test_each_cost_falls_below_that_of_least_effort(arm, name):
 def test_the_endpoints_variance_is_that_of_noisy_simulations():
     model = replace(block(), markers=(Marker("hand", Frame("block"), (0, 0, 0)),))
     found = br.optimize(model, [0.0], [1.0], 0.5, joints=True, cost="endpoint-variance")
-    noise = np.random.default_rng(0).normal(0, 0.1 * np.sqrt(0.01 / found.dt), (2000, 30, 1))
+    noise = np.random.default_rng(0).normal(0, 0.1 * np.sqrt(0.01 / found.dt), (2000, 60, 1))
     states = br.simulate_batch(model, found.controls * (1 + noise), [0.0, 0.0], found.dt)
     assert found.converged
-    assert found.costs["endpoint-variance"] == pytest.approx(states[:, 25:, 0].var(0).mean(), 0.1)
+    assert found.costs["endpoint-variance"] == pytest.approx(states[:, 50:, 0].var(0).mean(), 0.1)
 
 
 def test_an_arm_co_contracts_and_so_varies_less_under_noise(arm):
@@ -120,6 +121,32 @@ def test_an_arm_co_contracts_and_so_varies_less_under_noise(arm):
     assert steady.converged
     assert variance(steady) < 0.5 * variance(easy)
     assert steady.activations["TRIlat"][-20:].mean() > 1.5 * easy.activations["TRIlat"][-20:].mean()
+
+
+def test_a_smooth_movement_is_not_called_done_early(arm, monkeypatch):
+    def least_jerk():
+        return br.optimize(arm, [0.9, 0.4], [-0.6, 1.5], 0.8, joints=True, cost="hand-jerk")
+
+    found = least_jerk()
+    monkeypatch.setattr(solver, "TOLERANCE", 1e-4)
+    assert found.converged
+    assert found.objective < 1.02 * least_jerk().objective
+
+
+def test_a_minimum_that_touches_a_kink_is_found():
+    """The moment arm of arm26's TRIlong changes sign at 114° of the shoulder."""
+    model = br.load_model(data_file("arm26-tutorial/arm26.osim"))
+    start, goal = np.radians([[117.1, 47.3], [122.7, 79.9]])
+    found = br.optimize(model, start, goal, 1.16, joints=True)
+    assert found.converged
+    assert found.objective < 0.25
+    assert np.degrees(found.motion.values[:, 0].min()) == pytest.approx(114.1, abs=0.2)
+
+
+def test_added_effort_that_outweighs_the_given_cost_is_noted(horizontal, reach):
+    found = br.optimize(horizontal, LEFT, RIGHT, cost=lambda t, x, u: 0.0 * t)
+    assert "100% of the objective" in found.notes[0]
+    assert not reach.notes
 
 
 def test_a_users_cost_is_heeded(horizontal, reach):
@@ -230,6 +257,8 @@ def test_failure_is_not_called_done(model, asked, words):
         ({"goal": [0.1, np.nan], "joints": True}, "finite numbers"),
         ({"goal": RIGHT, "cost": "jerk"}, "no cost 'jerk'"),
         ({"goal": RIGHT, "cost": lambda t, x, u: 1.0}, "must return shape"),
+        ({"goal": RIGHT, "cost": lambda t, x, u: x[:, 0] - x[0, 0]}, "that row .* alone"),
+        ({"goal": RIGHT, "cost": lambda t, x, u: np.gradient(x[:, 1])}, "that row .* alone"),
         ({"goal": RIGHT, "via": {0.7: LEFT}}, "between 0 and 0.6"),
         ({"goal": RIGHT, "duration": 1e5}, "choose a shorter part"),
         ({}, "give a motion, or a goal"),

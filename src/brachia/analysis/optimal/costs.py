@@ -16,12 +16,14 @@ from brachia.arrays import Floats
 from brachia.engine.queries.hand import hand_position
 from brachia.errors import InputError, unknown_name
 
+_ROUNDING = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class Effort(Cost):
-    """The integral of (a + 0.02 s · da/dt)² over the muscles' activations a, in seconds.
+    """The integral of (a + 0.015 s · da/dt)² over the muscles' activations a, in seconds.
 
-    That is the squared excitation of a muscle that lags by 20 ms. Squared excitation itself
+    That is the squared excitation of a muscle that lags by 15 ms. Squared excitation itself
     would reward chatter, since activation rises faster than it falls. A control with no activation
     counts by its own square. `weights` multiply those of the muscles and actuators that they name.
     """
@@ -39,7 +41,7 @@ class Effort(Cost):
 class ExcitationRate(Cost):
     """The integral of the excitations' squared rates of change, in 1/s.
 
-    For the same reason as in `Effort`, a muscle's excitation is taken to be a + 0.02 s · da/dt.
+    For the same reason as in `Effort`, a muscle's excitation is taken to be a + 0.015 s · da/dt.
     """
 
     name, order, is_linear = "excitation-rate", 1, True
@@ -142,6 +144,16 @@ class Custom(Cost):
                 f"({rows}, components), not {signal.shape}"
             )
         return signal.reshape(rows, -1)
+
+    def check(self, steps: Steps) -> None:
+        rows = np.arange(len(steps.time) - 1, 0, -1).repeat(2)
+        whole, others = self.signal(steps), self.signal(steps.take(rows))
+        room = _ROUNDING * np.abs(np.nan_to_num(whole)).max(initial=0.0)
+        if not np.allclose(whole[rows], others, 0.0, room, equal_nan=True):
+            raise InputError(
+                f"each row of the cost {self.name} must depend on that row of t, x and u alone; "
+                "for a rate of change, give Custom an order"
+            )
 
 
 NAMED = {

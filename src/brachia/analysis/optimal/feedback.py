@@ -113,19 +113,15 @@ def load_regulator(path: str | PathLike[str], model: Model) -> Regulator:
         for kind in ("state_names", "control_names"):
             if tuple(file.array(kind, str, None)) != getattr(model, kind):
                 raise InputError(f"it is for a model with other {kind.split('_')[0]}s")
-        knots, size, count = (
-            file.array("knots", float, None),
-            model.layout.nx,
-            len(model.controlled),
-        )
+        knots = file.array("knots", float, None)
+        size, count = model.layout.nx, len(model.controlled)
         if not (len(knots) > 1 and 0.0 < np.diff(knots).min() <= np.diff(knots).max() <= 1.0):
             raise InputError("its knots are not the times of a movement")
         plant = Plant(model, knots)
-        metrics = np.tile(
-            np.eye(count), (plant.steps, 1, 1)
-        )  # with which commands are only clamped
         if file.value("version", int) > 1:
             metrics = file.array("metrics", float, plant.steps, count, count)
+        else:  # with these, commands are only clamped
+            metrics = np.tile(np.eye(count), (plant.steps, 1, 1))
         return Regulator(
             plant,
             file.array("states", float, len(plant.times), size),

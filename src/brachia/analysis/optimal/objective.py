@@ -98,11 +98,11 @@ class Objective:
             return
         if added := self.costs[self._given :]:
             given = sum(term.value(iterate) for term in self.costs[: self._given])
-            factor = _TIE_BREAK * given / max(added[0].value(iterate), _LEAST_COST) or 1.0
+            extra = sum(term.value(iterate) for term in added)
+            factor = _TIE_BREAK * given / max(extra, _LEAST_COST) or 1.0
             for term in added:
                 term.weight *= factor
-        self.scale = max(self.cost(iterate), _LEAST_COST)
-        self._set_penalty(_PENALTY * self.scale)
+        self.forget_multipliers(iterate)
         # With many coordinates, the feedback that a stiff penalty asks for saturates the muscles.
         tracking = _TRACKING_PENALTY * self.scale / max(self.plant.model.layout.nv, 2) ** 2
         for term in self.tracked:
@@ -110,6 +110,11 @@ class Objective:
 
     def cost(self, iterate: Iterate) -> float:
         return sum(term.value(iterate) for term in self.costs)
+
+    def added_share(self, iterate: Iterate) -> float:
+        """Of the cost, that is not from the costs that were given."""
+        added = sum(term.value(iterate) for term in self.costs[self._given :])
+        return added / max(self.cost(iterate), _LEAST_COST)
 
     def residuals(self, iterate: Iterate) -> Floats:
         """[step, component]: those of all the `terms`, side by side."""
@@ -143,6 +148,11 @@ class Objective:
                 size = misses.max()
                 words = goal.miss_in_words(term.steps(iterate), int(step), int(component))
         return Miss(float(size), f"at {times[step]:.3g} s {words}")
+
+    def forget_multipliers(self, iterate: Iterate) -> None:
+        """Return to the first penalty, for a cost the size of this iterate's."""
+        self._shifts[:], self.scale = 0.0, max(self.cost(iterate), _LEAST_COST)
+        self._set_penalty(_PENALTY * self.scale)
 
     def soften(self, iterate: Iterate) -> None:
         """Lower the penalty until it no longer swamps the cost of an iterate that misses by far."""

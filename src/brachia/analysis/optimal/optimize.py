@@ -23,6 +23,7 @@ from brachia.signals.table import Table
 
 DURATION, HOLD = 0.6, 0.1  # s
 MOST_ITERATIONS = 150
+_NOTED_SHARE = 0.2
 _LOST = 10.0  # tolerances, RMS; a motion that is missed by more was not followed
 
 
@@ -57,7 +58,7 @@ def optimize(
 
     `cost` is a name, such as "effort" or "hand-jerk", a dict of names and weights, one of
     `brachia.costs`, a function for `brachia.costs.Custom`, or a list of those. Excitations are
-    held for steps of at most `dt` seconds, which is by default 0.02 s.
+    held for steps of at most `dt` seconds: by default 0.02 s, or less for a short movement.
     """
     model.require("paths", "actuation")
     if not (costs := as_costs(cost)) or not max_iterations >= 1:
@@ -86,6 +87,12 @@ def _movement(problem: Problem, objective: Objective, solution: Solution) -> Opt
     plant, iterate, model = problem.plant, solution.iterate, problem.plant.model
     steps = plant.steps - problem.run_out
     values = [term.value(iterate, steps) for term in objective.costs]
+    notes = problem.notes
+    if (share := objective.added_share(iterate)) > _NOTED_SHARE:
+        notes += (
+            f"The effort that was added to settle the muscles' shares is {share:.0%} of the "
+            "objective, so it has shaped the movement. To choose its weight, give it as a cost.",
+        )
     if problem.run_out:
         plant, iterate = plant.first(steps), iterate.first(steps)
         problem, solution = problem._replace(plant=plant), solution._replace(iterate=iterate)
@@ -108,7 +115,7 @@ def _movement(problem: Problem, objective: Objective, solution: Solution) -> Opt
         weights=weights,
         iterations=solution.iterations,
         problems=tuple(_problems(objective, solution, problem.reference)),
-        notes=problem.notes,
+        notes=notes,
         reference=problem.reference,
         _problem=problem,
         _iterate=iterate,

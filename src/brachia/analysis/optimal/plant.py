@@ -133,10 +133,8 @@ class Plant:
         kept, gained = by_state[:, -1, places], np.maximum(by_control[:, -1, muscles], 1e-6)
         controls = np.zeros((self.steps, count, size + count))
         controls[:, :, size:] = np.eye(count)
-        controls[:, muscles, size + muscles], controls[:, muscles, places] = (
-            1 / gained,
-            -kept / gained,
-        )
+        controls[:, muscles, size + muscles] = 1 / gained
+        controls[:, muscles, places] = -kept / gained
         others = by_control[:, :-1] @ controls
         others[..., :size] += by_state[:, :-1]
         states = np.zeros((self.steps, self.model.layout.nx, size + count))

@@ -74,11 +74,8 @@ class QuadraticModel:
         objective, qp, row, first = self.objective, self.qp, 0, self._known
         self._residuals = objective.residuals(self._iterate)
         for term, (slopes, shift) in zip(objective.terms, self._signals, strict=True):
-            rows, last, factors = (
-                slice(row, row + term.width),
-                first + term.order * term.width,
-                term.factors,
-            )
+            rows, factors = slice(row, row + term.width), term.factors
+            last = first + term.order * term.width
             self._jacobian[:, rows, : self._known] = factors[..., None] * slopes[..., : self._known]
             self._jacobian[:, rows, self._size :] = factors[..., None] * slopes[..., self._known :]
             if term.order:

@@ -20,7 +20,7 @@ from brachia.errors import unknown_name
 from brachia.model import Model
 from brachia.model.frames import GROUND
 
-ACTIVATION_LAG = 0.02  # s
+ACTIVATION_LAG = 0.015  # s
 _NUDGE = 1e-7  # rad or m
 
 
@@ -30,7 +30,7 @@ def commands_of(steps: Steps) -> Floats:
 
 
 def drives_of(steps: Steps) -> Floats:
-    """[row, control]: a + 0.02 s · da/dt for each activation a, or else the control itself."""
+    """[row, control]: a + 0.015 s · da/dt for each activation a, or else the control itself."""
     drives, (controls, columns) = steps.controls.copy(), lagging_controls(steps.model)
     before, after = steps.before[:, columns], steps.after[:, columns]
     drives[:, controls] = (before + after) / 2 + (after - before) * (ACTIVATION_LAG / steps.dt)

@@ -8,6 +8,7 @@ from math import inf, log
 from typing import Literal, NamedTuple
 
 from brachia import progress
+from brachia.analysis.optimal.fences import fenced_ranges
 from brachia.analysis.optimal.objective import Measure, Miss, Objective
 from brachia.analysis.optimal.plant import Iterate
 from brachia.analysis.optimal.quadratic import QuadraticModel, Step
@@ -15,9 +16,6 @@ from brachia.errors import AnalysisError
 
 TOLERANCE = 1e-3
 """The share of the cost that a lightly damped step may still promise to save."""
-
-_LOOSE_TOLERANCE = 5e-3
-"""The same for costs of smoothness and variance, which every corner of a muscle roughens."""
 
 KINK_TOLERANCE = 0.02
 """The same where a kink in a muscle's path lets no step be taken."""
@@ -50,8 +48,6 @@ class Solver:
     def __init__(self, objective: Objective, guess: Iterate) -> None:
         self.objective, self.model, self.iterate = objective, QuadraticModel(objective), guess
         self.damping, self.promise, self.rough = _FIRST_DAMPINGS[0], 1.0, True
-        is_loose = any(term.cost.needs_hold for term in objective.costs)
-        self.tolerance = _LOOSE_TOLERANCE if is_loose else TOLERANCE
         self._is_linearized, self._aimed_penalty = False, 0.0
         self._last_miss, self._stiffenings = inf, 0
 
@@ -81,50 +77,70 @@ class Solver:
             saved = least - objective.cost(found.iterate) if found.ending == "minimum" else 0.0
             if saved > 0.0:
                 best, least = found, least - saved
-            if saved < promised / 2:
-                caution *= _MORE_CAUTION
+            if not 0.5 * promised <= saved < 0.75 * promised:
+                caution *= _MORE_CAUTION if saved < 0.5 * promised else 1 / _MORE_CAUTION
                 objective.localize(best.iterate, caution)
-            if found.ending == "minimum" and promised < KINK_TOLERANCE * least:
+            if found.ending == "minimum" and promised < TOLERANCE * least:
                 break
         return best
 
     def _minimize(self, iterations: int, most_iterations: int) -> Solution:
-        """After a stall it leaps, by a whole step that may make things worse, and goes on."""
+        """After a stall that no fence mends, it leaps by a whole step that may do harm."""
 
         def badness(each: Solution) -> tuple[float, float]:
             leeway = 1.0 - KINK_TOLERANCE * (each.ending == "minimum")
             return max(each.miss.size, 1.0), leeway * self.objective.measure(each.iterate).cost
 
         best = self._descend(iterations, most_iterations)
-        for damping in () if self.objective.tracked else _LEAP_DAMPINGS:  # a motion has one way
+        if self.objective.tracked:  # a motion has one way
+            return best
+        best = self._fence(best, most_iterations)
+        for damping in _LEAP_DAMPINGS:
             if best.ending != "stall" or best.iterations + 1 >= most_iterations:
                 break
             if self._leap(best.iterate, damping):
                 found = self._descend(best.iterations + 1, most_iterations)
+                found = self._fence(found, most_iterations)
                 best = min(found, best, key=badness)._replace(iterations=found.iterations)
         return best
+
+    def _fence(self, best: Solution, most_iterations: int) -> Solution:
+        """After a stall, the minimum on this side of the jumps and kinks that it touches."""
+        objective, ranges = self.objective, self.objective.task.ranges
+        if best.ending != "stall" or best.miss.size > 1.0:
+            return best
+        fenced, given = fenced_ranges(objective.plant, best.iterate, ranges), ranges.copy()
+        if (fenced == given).all():
+            return best
+        ranges[:] = fenced
+        objective.forget_multipliers(best.iterate)
+        self._start_from(best.iterate)
+        self._last_miss, self._stiffenings = inf, 0
+        found = self._descend(best.iterations, most_iterations)
+        ranges[:] = given
+        most = (1.0 + KINK_TOLERANCE) * objective.cost(best.iterate)
+        is_better = found.ending == "minimum" and objective.cost(found.iterate) < most
+        return found if is_better else best._replace(iterations=found.iterations)
 
     def _descend(self, iterations: int, most_iterations: int) -> Solution:
         ending: Ending | None = None
         while ending is None and iterations < most_iterations:
             iterations, (now, step) = iterations + 1, self._plan_step()
             promise, was_rough = self.promise * max(self.damping / _LIGHT_DAMPING, 1.0), self.rough
-            shares = (
-                _SHARES if promise >= self.tolerance else () if self.objective.tracked else (1.0,)
-            )
+            shares = _SHARES if promise >= TOLERANCE else () if self.objective.tracked else (1.0,)
             has_moved = self._take(now, step, shares)  # only goals still gain from a last step
             is_met = self.objective.worst_miss(self.iterate).size <= 1.0
             is_stalled = self.damping > _STALLED_DAMPING and not was_rough
             is_stalled &= not has_moved or self.promise < 3 * TOLERANCE
             if is_stalled and is_met:
                 promise = self._light_promise()
-            if is_met and promise < (KINK_TOLERANCE if is_stalled else self.tolerance):
+            if is_met and promise < (KINK_TOLERANCE if is_stalled else TOLERANCE):
                 ending = "minimum"
             elif not self._update_multipliers(step):
-                ending = "goal"
+                ending = "stall" if is_met else "goal"
             elif is_stalled and (is_met or self.damping > 100 * _STALLED_DAMPING):
                 ending = "stall"
-            progress.report("Optimizing", min(max(log(promise, self.tolerance), 0.0), 0.99))
+            progress.report("Optimizing", min(max(log(promise, TOLERANCE), 0.0), 0.99))
         miss = self.objective.worst_miss(self.iterate)
         promise = promise if ending else self.promise
         return Solution(self.iterate, iterations, ending or "iterations", miss, promise)
@@ -176,9 +192,9 @@ class Solver:
             self._is_linearized = True
         now = objective.measure(iterate)
         size = max(now.cost + self._aimed_penalty, 1e-3 * objective.scale)
-        gap = size * min(max(0.1 * self.promise, self.tolerance / 4), 0.03)
+        gap = size * min(max(0.1 * self.promise, TOLERANCE / 4), 0.03)
         if objective.tracked:  # the guess is near the minimum, so the first steps can be the last
-            gap = size * self.tolerance / 4
+            gap = size * TOLERANCE / 4
         step = self.model.minimize(self.damping * size, gap)
         if iterate.rows is not None:
             self._aimed_penalty = step.aim.total - step.aim.cost

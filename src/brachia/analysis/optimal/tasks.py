@@ -32,7 +32,7 @@ from brachia.signals.table import Table
 
 LONGEST_STEP = 0.02  # s
 SHORTEST_MOVEMENT = 0.05  # s
-_RUN_OUT = 0.06  # s
+_RUN_OUT = 0.08  # s
 """A motion is followed this far past its end, or muscles would relax where it does not show."""
 
 _TENDON_LAG = 0.04  # s
@@ -41,7 +41,9 @@ _TENDON_LAG = 0.04  # s
 MOST_NUMBERS = 2e8
 """In the stages' Hessians, which take about a quarter of the memory."""
 
-_FEWEST_STEPS = 20
+_FEWEST_REACHING, _FEWEST_FOLLOWING = 40, 20
+"""Steps. With 30, holding each excitation already adds about 1% to a reach's effort."""
+
 _ON_GRID = 1e-6  # of a step
 
 
@@ -83,7 +85,7 @@ def reaching(model: Model, reach: Reach) -> Problem:
     for place in (*(reach.via[time] for time in sorted(reach.via)), reach.goal):
         targets.append(as_target(model, place, reach.joints, reach.hand, targets[-1].near))
 
-    arrival = _count_steps(reach.duration, times, reach.dt)
+    arrival = _count_steps(reach.duration, times, reach.dt, _FEWEST_REACHING)
     dt = reach.duration / arrival
     plant = _new_plant(model, 0.0, dt, arrival + ceil(reach.hold / dt - _ON_GRID))
     numbers = np.round(times / dt).astype(int)
@@ -92,7 +94,7 @@ def reaching(model: Model, reach: Reach) -> Problem:
     if np.abs(numbers - times / dt).max() > _ON_GRID:
         notes = (f"The waypoints' times were rounded to whole steps of {dt:g} s.",)
 
-    ranges = _ranges(model, pose[None])
+    ranges = _ranges(model, pose)
     speeds = np.zeros_like(pose) if start is None else start[model.layout.v]
     poses = np.array([target.near for target in targets])
     frames = _least_jerk(plant, plant.knots[numbers], poses, speeds, ranges)
@@ -114,7 +116,7 @@ def following(
     first, last = smoothed.times[[0, -1]].tolist()
     _check_duration(last - first)
     smoothed, notes = constrained_motion(model, for_simulation(smoothed))
-    steps = _count_steps(last - first, np.zeros(1), dt)
+    steps = _count_steps(last - first, np.zeros(1), dt, _FEWEST_FOLLOWING)
     model, followed = with_trunk_following(model, smoothed)
     dt = (last - first) / steps
     run_out = round(_RUN_OUT / dt)
@@ -148,13 +150,14 @@ def _event_times(reach: Reach) -> Floats:
     return np.array([0.0, *sorted(reach.via), reach.duration])
 
 
-def _count_steps(duration: float, events: Floats, dt: float | None) -> int:
-    """The fewest that are short enough, or up to twice as many if the events then fall on them."""
+def _count_steps(duration: float, events: Floats, dt: float | None, by_default: int) -> int:
+    """The fewest that are short enough, or up to twice as many if the events then fall on them.
+
+    With no `dt`, there are at least `by_default`.
+    """
     if dt is None:
-        fits = (
-            each for each in (LONGEST_STEP, 0.01) if duration / each + _ON_GRID >= _FEWEST_STEPS
-        )
-        dt = next(fits, duration / _FEWEST_STEPS)
+        fits = (each for each in (LONGEST_STEP, 0.01) if duration / each + _ON_GRID >= by_default)
+        dt = next(fits, duration / by_default)
     if not 1e-3 <= dt <= (longest := min(0.1, duration / 4)):
         raise InputError(f"dt must lie between 0.001 and {longest:g} s, not {dt:g} s")
     fewest = ceil(duration / dt - _ON_GRID)
@@ -184,11 +187,10 @@ def _new_plant(model: Model, start: float, dt: float, steps: int, run_out: int =
     return Plant(model, np.round(start + dt * np.arange(steps + run_out + 1.0), 12))
 
 
-def _ranges(model: Model, poses: Floats) -> Floats:
-    """Widened to take in the `poses`, since a model's own default may lie outside them."""
+def _ranges(model: Model, pose: Floats) -> Floats:
+    """Widened to take in the `pose`, since a model's own default may lie outside them."""
     low, high = np.transpose([each.range for each in model.coordinates])
-    ranges = np.array([np.minimum(low, poses.min(axis=0)), np.maximum(high, poses.max(axis=0))])
-    return ranges[:, model.layout.free]
+    return np.array([np.minimum(low, pose), np.maximum(high, pose)])[:, model.layout.free]
 
 
 def _least_jerk(
@@ -216,10 +218,8 @@ def _first_guess(plant: Plant, frames: Floats, start: Floats | None, lead: int =
     """
     model, system, count = plant.model, plant.system, len(plant.model.controlled)
     controls, states = np.empty((len(frames), count)), np.empty((len(frames), model.layout.nx))
-    statics, rows = (
-        new_statics(model, system, np.ones(count)),
-        Trajectory(plant.knots, controls, False, states),
-    )
+    statics = new_statics(model, system, np.ones(count))
+    rows = Trajectory(plant.knots, controls, False, states)
     with borrowed(new_workspace, system) as work:
         done = balance_states(system, work, statics, np.ascontiguousarray(frames), rows)
     if done < len(frames):

@@ -28,6 +28,10 @@ class Steps(NamedTuple):
     after: Floats  # [row, state]
     controls: Floats  # [row, control]
 
+    def take(self, rows: Ints) -> "Steps":
+        """Copies of these rows."""
+        return Steps._make([*self[:3], *(each[rows] for each in self[3:])])
+
 
 class Reads(NamedTuple):
     """The columns of `Steps` that a signal depends on. Those of `before` must be a point's."""
@@ -79,6 +83,9 @@ class Cost:
         """[row, component]"""
         raise NotImplementedError
 
+    def check(self, steps: Steps) -> None:
+        """Refuse a signal that cannot be differentiated, given a whole movement."""
+
     def reads(self, plant: Plant) -> Reads:
         return Reads((), range(plant.model.layout.nx), range(len(plant.model.controlled)))
 
@@ -103,6 +110,7 @@ class Term:
     def __init__(self, cost: Cost, plant: Plant, hand: str | None, guess: Iterate) -> None:
         self.cost, self.plant, self.hand, self.order = cost, plant, hand, cost.order
         self.weight = cost.weight
+        cost.check(self.steps(guess))
         self.stand_in(cost)
         self._stencil = [(-1) ** lag * comb(self.order, lag) for lag in range(self.order + 1)]
         start = guess.states[[0, 0]]
@@ -178,7 +186,7 @@ class Term:
             for first in range(0, len(columns), at_once):
                 some = columns[first : first + at_once]
                 rows = np.tile(np.arange(count), len(some))
-                copies = Steps._make([*steps[:3], *(each[rows] for each in steps[3:])])
+                copies = steps.take(rows)
                 getattr(copies, part)[np.arange(len(rows)), some.repeat(count)] += _NUDGE
                 nudged = self._signal(copies).reshape(len(some), *base.shape)
                 slopes[first : first + at_once] = (nudged - base) / _NUDGE

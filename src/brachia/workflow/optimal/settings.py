@@ -42,7 +42,9 @@ class Objective(Options, title="Cost"):
     load_joints: Sequence[str] = option(
         (), "A joint whose load counts. Default: all that move.", "JOINT", flag="--load-joint"
     )
-    dt: float | None = option(None, "The longest that an excitation is held (s). Default: 0.02.")
+    dt: float | None = option(
+        None, "The longest that an excitation is held (s). Default: 0.02, or less if brief."
+    )
     max_iterations: int | None = option(None, "Default: 150.")
 
 
