@@ -80,6 +80,8 @@ def test_a_file_takes_the_user_s_parts_again(arm, trained, tmp_path):
         br.load_controller(file)
     with pytest.raises(br.InputError, match="do not fit the network"):
         br.load_controller(file, senses=SENSES, network=br.policy.Gru())
+    with pytest.raises(br.InputError, match="senses were in this order: Elbow, "):
+        br.load_controller(file, senses=SENSES[::-1], network=Linear())
     noisy = br.load_controller(file, senses=[Elbow(noise=0.1), *SENSES[1:]], network=Linear())
     noise = (noisy.run(arm, Lift()).hidden - trained.test.hidden)[:, :2]
     assert noise[..., 0].std() == pytest.approx(0.1, rel=0.2)

@@ -77,6 +77,7 @@ def load_policy(
         network = network or _rebuilt(saved.network, "network")
         senses = [_rebuilt(each, "senses") for each in saved.senses] if senses is None else senses
         check_senses(senses)
+        _check_order(senses, saved.senses)
         like = jax.eval_shape(
             lambda: network.weights(np.random.default_rng(0), len(center), controls)
         )
@@ -100,6 +101,14 @@ def check_senses(senses: Sequence[Sense]) -> None:
             )
         if not 0 <= sense.noise < np.inf:
             raise InputError(f"a sense's noise must be 0 or more, not {sense.noise:g}")
+
+
+def _check_order(senses: Sequence[Sense], descriptions: Sequence[str]) -> None:
+    """In another order their signals would still fit, but reach the wrong inputs."""
+    given = [type(sense).__name__ for sense in senses]
+    trained = [json.loads(each)[0] for each in descriptions]
+    if given != trained and sorted(given) == sorted(trained):
+        raise InputError(f"its senses were in this order: {', '.join(trained)}")
 
 
 def _described(part: Any) -> str:
