@@ -10,7 +10,7 @@ FILES = Path(__file__).with_name("files")
 
 @pytest.fixture(scope="session")
 def stored():
-    """The folder of version-1 files of the built-in arm, which must keep opening."""
+    """The folder of earlier files of the built-in arms, which must keep opening."""
     return FILES
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brachia.arrays import Floats
+from brachia.engine.packing.system import system_of
 from brachia.learning.checks import TEST_TITLES, prediction_checks, reach_checks
 from brachia.model import Model
 from brachia.report.page import Page, Section
@@ -68,7 +69,10 @@ def predictions(model: Model, score: "Score", dt: float) -> Figure:
             grid.append(
                 Panel(lines, TIME, "Angle (°)", f"{title}: {name}" if len(order) > 1 else name)
             )
-    return panels(grid, "The joints that move most, with the surrogate's prediction.", len(shown))
+    caption = "The joints that move most, with the surrogate's prediction."
+    if system_of(model).gimbals:
+        caption += " Past gimbal lock, very different angles can give the same orientation."
+    return panels(grid, caption, len(shown))
 
 
 def controller_page(

@@ -123,3 +123,12 @@ def test_a_file_with_one_wrong_byte_is_refused(stored, tmp_path, mark, offset):
     (tmp_path / "bad.npz").write_bytes(content)
     with pytest.raises(br.InputError, match="damaged"):
         br.load_surrogate(tmp_path / "bad.npz")
+
+
+def test_a_version_2_file_predicts_the_engine(stored):
+    model = br.load_model("horizontal")
+    u = np.random.default_rng(0).uniform(0.02, 0.12, (8, 3, 6)).repeat(10, 1)
+    x0 = br.initial_state(model, [0.8, 1.5])
+    predicted = br.load_surrogate(stored / "surrogate-2.npz", model).predict(u, x0)
+    errors = (predicted - br.simulate_batch(model, u, x0))[..., model.layout.q]
+    assert np.degrees(np.abs(errors)).max() < 0.5
