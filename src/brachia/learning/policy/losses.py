@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -12,6 +13,7 @@ from brachia.learning.policy.policy import Rollout
 Loss = Callable[[Rollout], Array]
 
 _NEAR = 0.002  # m; an error is rounded off below this
+_FALL = 0.1  # m
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,9 @@ class HandError:
         path = rollout.trials.path
         distance = jnp.sqrt(((rollout.arms.hand - path)[:, 1:] ** 2).sum(-1) + _NEAR**2) - _NEAR
         is_moving = jnp.diff(path, axis=1).any(-1)
-        return (jnp.where(is_moving, self.moving, self.still) * distance).mean()
+        return (
+            jnp.where(is_moving, self.moving, self.still) * _up_to_fall(rollout, distance)
+        ).mean()
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Acceleration:
 
     def __call__(self, rollout: Rollout) -> Array:
         extra = jnp.diff(rollout.arms.hand - rollout.trials.path, 2, axis=1) / rollout.dt**2
-        return self.weight * (extra**2).sum(-1).mean()
+        return self.weight * _up_to_fall(rollout, (extra**2).sum(-1)).mean()
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ class JointLimits:
     def __call__(self, rollout: Rollout) -> Array:
         low, high = coordinate_ranges(rollout.model)[:, rollout.model.layout.free]
         q = rollout.arms.q
-        return self.weight * jnp.maximum(low - q, q - high).clip(0.0).sum(-1).mean()
+        outside = jnp.maximum(low - q, q - high).clip(0.0).sum(-1)
+        return self.weight * _up_to_fall(rollout, outside).mean()
 
 
 @dataclass(frozen=True)
@@ -84,3 +89,16 @@ class HiddenActivity:
 def usual_loss() -> list[Loss]:
     """The terms that `br.train_controller` adds up by default."""
     return [HandError(), Acceleration(), Effort(), Roughness(), JointLimits()]
+
+
+def _up_to_fall(rollout: Rollout, costs: Array) -> Array:
+    """The same ``costs[arm, time]``, but those after a fall have the gradient of its first moment.
+
+    An arm has fallen once its hand is `_FALL` farther from the path than if it had stayed still.
+    Only the start of a fall tells how to prevent it: after that, muscles may pull the other way.
+    """
+    hand, path = rollout.arms.hand, rollout.trials.path
+    moved, stayed = (jnp.linalg.norm(each - path, axis=-1) for each in (hand, hand[:, :1]))
+    has_fallen = jnp.cumsum((moved > stayed + _FALL)[:, -costs.shape[1] :], axis=1) > 0
+    first = jnp.take_along_axis(costs, has_fallen.argmax(1, keepdims=True), axis=1)
+    return jnp.where(has_fallen, first + jax.lax.stop_gradient(costs - first), costs)
