@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brachia.arrays import Floats
-from brachia.engine.packing.system import system_of
 from brachia.learning.checks import TEST_TITLES, prediction_checks, reach_checks
 from brachia.model import Model
 from brachia.report.page import Page, Section
@@ -70,7 +69,7 @@ def predictions(model: Model, score: "Score", dt: float) -> Figure:
                 Panel(lines, TIME, "Angle (°)", f"{title}: {name}" if len(order) > 1 else name)
             )
     caption = "The joints that move most, with the surrogate's prediction."
-    if system_of(model).gimbals:
+    if len(model.coordinates) >= 3:
         caption += " Past gimbal lock, very different angles can give the same orientation."
     return panels(grid, caption, len(shown))
 
