@@ -145,8 +145,9 @@ class Graph:
             else self._add("Constant", value=numpy_helper.from_array(each))
             for each in inputs
         ]
-        self.nodes.append(helper.make_node(operator, names, [next(self._names)], **attributes))
-        return str(self.nodes[-1].output[0])
+        name = next(self._names)  # ONNX Runtime names the nodes that it fuses after theirs
+        self.nodes.append(helper.make_node(operator, names, [name], name, **attributes))
+        return name
 
     def _ints(self, values: Sequence[Any]) -> Value:
         if _is_fixed(values):
