@@ -14,6 +14,7 @@ Loss = Callable[[Rollout], Array]
 
 _NEAR = 0.002  # m; an error is rounded off below this
 _FALL = 0.1  # m
+_FEW_JOINTS = 3
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,10 @@ def _up_to_fall(rollout: Rollout, costs: Array) -> Array:
 
     An arm has fallen once its hand is `_FALL` farther from the path than if it had stayed still.
     Only the start of a fall tells how to prevent it: after that, muscles may pull the other way.
+    An arm of many joints strays that far all through its early training, so it is spared the rule.
     """
+    if rollout.arms.q.shape[-1] > _FEW_JOINTS:
+        return costs
     hand, path = rollout.arms.hand, rollout.trials.path
     moved, stayed = (jnp.linalg.norm(each - path, axis=-1) for each in (hand, hand[:, :1]))
     has_fallen = jnp.cumsum((moved > stayed + _FALL)[:, -costs.shape[1] :], axis=1) > 0
