@@ -118,7 +118,7 @@ def track(
     knots = np.linspace(start, end, ceil((end - start) / LONGEST_INTERVAL - 1e-6) + 1)
     sharing = criteria(model, weights, stable, follow, max_joint_force)
     frames = smoothed.at(knots)
-    times, controls, _, states = tracked_rows(model, knots, frames, sharing.statics)
+    times, controls, _, states = _tracked_rows(model, knots, frames, sharing.statics)
 
     frames, system = frames if len(times) == len(knots) else smoothed.at(times), system_of(model)
     errors = pose_errors(model, times, states[:, model.layout.q], frames[:, 0])
@@ -141,7 +141,7 @@ def track(
     )
 
 
-def tracked_rows(
+def _tracked_rows(
     model: Model, knots: Floats, frames: Floats, statics_at: Callable[[Floats], Statics]
 ) -> Trajectory:
     """Follow ``frames[knot, order, coordinate]``, and try more warily if that fails or strays."""

@@ -27,7 +27,7 @@ from brachia.engine.integrate.sliding import CATCH_SIZE
 from brachia.engine.integrate.stepper import OK, PAUSED, Stepper
 from brachia.engine.jit import load
 from brachia.engine.packing.cache import borrowed
-from brachia.engine.packing.paths.forecast import new_forecast
+from brachia.engine.packing.paths.forecast import forecast_sizes
 from brachia.engine.packing.system import DEFAULT_ACCURACY, new_stepper, system_of
 from brachia.engine.queries.poses import default_pose
 from brachia.engine.system import System
@@ -254,7 +254,7 @@ def _new_batch(model: Model, count: int, dt: float) -> Batch:
         rates=np.zeros((count, len(system.error_weight))),
         jerk=np.zeros((count, system.nv)),
         catches=np.zeros((count, system.nv, CATCH_SIZE)),
-        forecast=np.zeros((count, len(new_forecast(system.skeleton, system.paths, 0.0).memory))),
+        forecast=np.zeros((count, sum(forecast_sizes(system.skeleton, system.paths)))),
         controls=np.zeros((count, len(system.min_control))),
         step_control=np.zeros((count, STEP_CONTROL_SIZE)),
     )

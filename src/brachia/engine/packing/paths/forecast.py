@@ -8,20 +8,24 @@ from brachia.engine.paths.forecast import ANCHORS, SLOPES, Forecast
 from brachia.engine.paths.layout import Paths
 
 
+def forecast_sizes(skeleton: Skeleton, paths: Paths) -> list[int]:
+    """Of the parts of a forecast's memory: its pace, poses, values and defects."""
+    rows = sum(SLOPES + len(each.sources) for each in paths.segments if not len(each.table))
+    return [2, (len(skeleton.free) + 1) * ANCHORS, rows * ANCHORS, len(paths.segments)]
+
+
 def new_forecast(skeleton: Skeleton, paths: Paths, accuracy: float) -> Forecast:
     """Call `forget_anchors` before its first use."""
-    variables = len(skeleton.free) + 1
-    rows = sum(SLOPES + len(each.sources) for each in paths.segments if not len(each.table))
-    *cuts, size = np.cumsum([2, variables * ANCHORS, rows * ANCHORS, len(paths.segments)])
+    *cuts, size = np.cumsum(forecast_sizes(skeleton, paths))
     memory = np.zeros(size)
     pace, poses, values, defects = np.split(memory, cuts)
     return Forecast(
         accuracy=accuracy,
         kin=new_kinematics(skeleton),
-        levers=np.zeros(variables),
+        levers=np.zeros(len(skeleton.free) + 1),
         memory=memory,
         pace=pace,
-        poses=poses.reshape(variables, ANCHORS),
-        values=values.reshape(rows, ANCHORS),
+        poses=poses.reshape(-1, ANCHORS),
+        values=values.reshape(-1, ANCHORS),
         defects=defects,
     )
