@@ -8,14 +8,15 @@ import numpy as np
 
 from brachia.arrays import Floats, Ints
 from brachia.errors import InputError, listed, unknown_name
+from brachia.signals.clocks import clock_with_holes, is_smoother, last_digit, steady_clock
 
 STEP = 1e-9
 """Seconds between the two rows that stand for a jump in a signal."""
 
-_DIGITS = np.array([1, 0.1, 0.01, 1e-3, 1e-4])  # s
 _ROUNDING = 0.05  # of the frame interval: 0.017 s still names the frame at 1/60 s
 _COARSE = 0.1  # of the frame interval: a last digit worth more than this distorts the motion
 _FEWEST_ODD_STEPS = 3  # one or two are more likely lost or duplicated frames than rounding
+_MOSTLY = 0.6  # of the steps
 
 
 class Event(NamedTuple):
@@ -72,52 +73,93 @@ def _rounds_to(time: Floats, frame: int, neighbour: int, moment: float) -> bool:
 
 
 def unrounded(
-    time: Floats, notes: list[str], frames: Floats | None = None, rate: float | None = None
+    time: Floats, values: Floats, notes: list[str], frames: Floats | None, rate: float | None
 ) -> Floats:
-    """A file's times, or the even ones that they stand for if they have too few digits."""
-    even = even_times(time, frames, rate)
-    if even is time or _last_digit(time) < _COARSE * np.ptp(even) / (len(time) - 1):
+    """A file's times, or the even ones that they stand for if they have too few digits.
+
+    A duplicated row keeps the time of the row before it.
+    """
+    even, duplicates = even_times(time, frames, rate, values), _lone_duplicates(time, values)
+    if len(duplicates):  # or neighbouring frames that are alike by chance, as in EMG
+        rows = np.delete(np.arange(len(time)), duplicates)
+        single, numbers = time[rows], None if frames is None else frames[rows]
+        found = even_times(single, numbers, rate, values[rows])
+        if _odd_steps(found) <= _odd_steps(even):
+            kept = rows.searchsorted(np.arange(len(time)), "right") - 1
+            even = time if found is single else found[kept]
+    if even is time:
+        _refuse_shared_times(time, values)
+    if even is time or last_digit(time) < _COARSE * np.ptp(even) / (len(time) - 1):
         return time
-    rate = 1 / np.median(np.diff(even))
+    rate = 1 / np.median(np.diff(np.unique(even)))
     notes.append(f"the times are rounded, so they are counted from the frames at {rate:.6g} Hz")
     return even
 
 
-def even_times(time: Floats, frames: Floats | None = None, rate: float | None = None) -> Floats:
+def _refuse_shared_times(time: Floats, values: Floats) -> None:
+    """Only the first and last of the rows that share a time would be kept."""
+    shared = np.count_nonzero(np.diff(time) == 0) - len(duplicated_rows(time, values))
+    if shared > _MOSTLY * len(time) and np.isfinite(time).all() and last_digit(time) >= 0.01:
+        raise InputError(
+            "most rows share their time with the row before, and no steady rate rounds to those "
+            "times; write them with more digits, or number the frames"
+        )
+
+
+def _lone_duplicates(time: Floats, values: Floats) -> Ints:
+    """Not those of a signal that is at rest."""
+    rows = duplicated_rows(time, values)
+    before, after = (rows - 2).clip(min=0), (rows + 1).clip(max=len(time) - 1)
+    changes = [
+        np.nan_to_num(values[rows] - values[other]).any(axis=1) | (np.abs(rows - other) < apart)
+        for other, apart in ((before, 2), (after, 1))
+    ]
+    return np.compress(changes[0] & changes[1], rows)
+
+
+def _odd_steps(time: Floats) -> int:
+    steps = np.diff(time)
+    return int(np.count_nonzero(~np.isclose(steps, np.median(steps), rtol=1e-3, atol=0)))
+
+
+def even_times(
+    time: Floats,
+    frames: Floats | None = None,
+    rate: float | None = None,
+    values: Floats | None = None,
+) -> Floats:
     """The times of a steady clock that round to these, or `time` itself if there is none.
 
-    `frames` numbers the rows, and `rate` is the one that the file states.
+    `frames` numbers the rows, and `rate` is the one that the file states. The `values` in the rows
+    tell a slower clock from frames that are lost at regular intervals.
     """
-    if len(time) < 3 or not (digit := _last_digit(time)):
+    if len(time) < 3 or not np.isfinite(time).all() or not (digit := last_digit(time)):
         return time
     if ((np.diff(time) > 0) & (np.diff(time) < 2 * STEP)).any():  # a jump, as in held controls
         return time
     if frames is None or not frames[-1] > frames[0]:
         frames = np.arange(len(time), dtype=float)
-    frames = frames - frames[0]
-    steps = np.rint(np.diff(time) / digit)[np.diff(frames) == 1]
     if rate and time[0] == time[-1]:
-        return np.asarray(time[0] + frames / rate)
-    if not len(steps) or not np.isfinite(frames).all() or (digit > 0.01 and not rate):
+        return np.asarray(time[0] + (frames - frames[0]) / rate)
+    steps = np.rint(np.diff(time) / digit)[np.diff(frames) == 1]
+    if not len(steps) or not np.isfinite(frames).all():
+        return time
+    # Tables written by hand have such times too, but repeat each at most once, for a step.
+    if digit > 0.01 and not rate and np.mean(steps == 0) < _MOSTLY:
         return time
     if np.count_nonzero(steps != np.sort(steps)[len(steps) // 2]) < _FEWEST_ODD_STEPS:
         return time
-    centred = frames - frames.mean()
-    fitted = (centred @ centred) / (centred @ (time - time[0]))
-    for candidate, slack in (rate, 1.001), (np.rint(fitted), 1.001), (fitted, 1.1):
-        if candidate and candidate > 0:
-            offsets = time - frames / candidate
-            if np.ptp(offsets) <= slack * digit:
-                keeps_start = np.abs(offsets - time[0]).max() <= slack * digit / 2
-                start = time[0] if keeps_start else (offsets.max() + offsets.min()) / 2
-                return np.asarray(start + frames / candidate)
-    return time
-
-
-def _last_digit(time: Floats) -> float:
-    """What the last decimal place of the times is worth, or 0 if it is under 0.1 ms."""
-    counts = time / _DIGITS[:, None]
-    return float(_DIGITS[np.abs(counts - np.rint(counts)).max(axis=1) < 1e-6].max(initial=0.0))
+    exact = np.rint(time / digit) * digit
+    exact = np.where(np.abs(exact - time) < digit / 100, exact, time)  # undoes single precision
+    even = steady_clock(exact, digit, frames, rate)
+    if even is None:
+        even = clock_with_holes(exact, digit, rate, values)
+    elif values is not None and np.mean(steps == 0) > _MOSTLY:  # a lost frame hides among these
+        other = clock_with_holes(exact, digit, rate, values)
+        even = other if other is not None and is_smoother(values, other, even, 0.0) else even
+    if even is None or np.ptp(even - exact) < digit / 100:
+        return time
+    return time if values is not None and is_smoother(values, time, even) else even
 
 
 def duplicated_rows(time: Floats, values: Floats) -> Ints:

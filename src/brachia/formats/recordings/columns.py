@@ -137,7 +137,10 @@ def _clock(
         raise InputError(f"the times are in {unit!r}; give them in s or ms")
     counters = [column for column in counters if column < clock]
     counter = numbers[:, counters[0]] if counters else None
-    return sheet.times(numbers[:, clock] * _SECONDS[unit], notes, counter, rate), {clock, *counters}
+    return sheet.times(numbers[:, clock] * _SECONDS[unit], clock, notes, counter, rate), {
+        clock,
+        *counters,
+    }
 
 
 def _row_numbers(sheet: Sheet, notes: list[str]) -> Floats:

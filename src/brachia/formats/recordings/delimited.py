@@ -56,10 +56,17 @@ class Sheet:
     """Whether times that are too coarsely rounded are counted from the frames."""
 
     def times(
-        self, stated: Floats, notes: list[str], frames: Floats | None, rate: float | None = None
+        self,
+        stated: Floats,
+        clock: int,
+        notes: list[str],
+        frames: Floats | None,
+        rate: float | None = None,
     ) -> Floats:
-        """The times that a column states, in seconds. `frames` numbers the rows."""
-        return (unrounded(stated, notes, frames, rate) if self.recounts else stated).copy()
+        """The times that the column `clock` states, in seconds. `frames` numbers the rows."""
+        if not self.recounts:
+            return stated.copy()
+        return unrounded(stated, self.numbers[:, clock + 1 :], notes, frames, rate).copy()
 
     def cells(self, row: int) -> list[str]:
         """The cells of a header line, without empty ones at its end."""

@@ -67,7 +67,7 @@ def parse_trc(sheet: Sheet) -> Points:
     else:
         numbers = sheet.columns(width)
     rate, units = number(facts.get("datarate", "")), facts.get("units", "")
-    time = sheet.times(numbers[:, clock], notes, numbers[:, clock - 1], rate)
+    time = sheet.times(numbers[:, clock], clock, notes, numbers[:, clock - 1], rate)
     return Points(time, names, _triples(numbers[:, clock + 1 :]), units, "y", notes)
 
 
@@ -103,7 +103,7 @@ def parse_qualisys(sheet: Sheet) -> Points:
     timed = "frame" in facts or sheet.numbers.shape[1] % 3 == 2
     numbers = sheet.columns(2 * timed + 3 * len(names))
     if timed:
-        time = sheet.times(numbers[:, 1], notes, numbers[:, 0])
+        time = sheet.times(numbers[:, 1], 1, notes, numbers[:, 0])
     elif rate := number(facts.get("frequency", [""])[0]):
         time = np.arange(len(numbers)) / rate
     else:

@@ -41,7 +41,7 @@ def motive_columns(sheet: Sheet) -> Columns:
         notes.append(f"rigid bodies and bones are left out: {listed(others)}")
     numbers = sheet.columns(len(axes))
     rate = number(facts.get("export frame rate", ""))
-    time = sheet.times(numbers[:, 1], notes, numbers[:, 0], rate)
+    time = sheet.times(numbers[:, 1], 1, notes, numbers[:, 0], rate)
     headings = [f"{labels.from_cell(names[column])}_{axes[column]}" for column in kept]
     units = [facts.get("length units", "")] * len(kept)
     return Columns(time, headings, units, numbers[:, kept], notes)
