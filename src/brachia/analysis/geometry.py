@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brachia.analysis.motions.motion import coordinate_values
+from brachia.analysis.motions.turns import unwrap
 from brachia.analysis.plotting import Plottable
 from brachia.arguments import converts_arguments
 from brachia.arrays import Bools, Floats
@@ -26,6 +27,7 @@ class MuscleGeometry(Plottable):
     """From origin to insertion (m): a column for each muscle, then each other force on a path."""
     moment_arms: dict[str, Table]
     """For each coordinate: how fast each path shortens, for a unit of its speed."""
+    notes: tuple[str, ...] = ()
 
 
 @converts_arguments
@@ -48,6 +50,7 @@ def muscle_geometry(
 
     motion = motion.between(start, end)
     q, times = coordinate_values(model, motion), motion.time
+    notes = unwrap(model, times, q) if motion.unwrap else ()
     known = np.flatnonzero(np.isfinite(q).all(axis=1))
     lengths = np.full((len(q), len(names)), np.nan)
     arms = np.full((len(wanted), *lengths.shape), np.nan)
@@ -62,7 +65,7 @@ def muscle_geometry(
     def table(values: Floats) -> Table:
         return Table(times, names, values, in_degrees=False)
 
-    return MuscleGeometry(table(lengths), dict(zip(wanted, map(table, arms), strict=True)))
+    return MuscleGeometry(table(lengths), dict(zip(wanted, map(table, arms), strict=True)), notes)
 
 
 def lengths_and_moment_arms(model: Model, times: Floats, q: Floats) -> tuple[Floats, Floats]:

@@ -54,6 +54,9 @@ class Plan:
     """[time, order, coordinate]: each coordinate's value, rate and acceleration."""
     start: float = 0.0
     """The time of the first row, on the clock of the model's loads and prescribed motions."""
+    notes: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    """What was done to a recorded motion, and why it should not be trusted."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "motion", np.ascontiguousarray(self.motion, float))
@@ -202,11 +205,12 @@ def recorded_plan(
     """A table of joint angles, low-passed at `lowpass` Hz. The plan keeps the table's clock."""
     model, _ = with_root_of(model, motion)
     smoothed = for_simulation(smooth_motion(model, motion, lowpass, start, end))
-    smoothed, _ = constrained_motion(model, smoothed)
+    smoothed, notes = constrained_motion(model, smoothed)
     first, last = smoothed.times[[0, -1]]
     _check_length(last - first)
     times = first + _clock(_rows(last - first))
-    return Plan(smoothed.at(times[times <= last + 1e-9]), float(first))
+    frames = smoothed.at(times[times <= last + 1e-9])
+    return Plan(frames, float(first), motion.notes + notes, smoothed.problems)
 
 
 def as_plan(movement: Plan | OptimalMovement) -> Plan:

@@ -85,7 +85,9 @@ def run_geometry(
     tables = {"lengths.sto": result.lengths}
     tables |= {_moment_arm_file(name): arms for name, arms in result.moment_arms.items()}
     stage.obsolete += filter(_is_ours, output.glob("moment_arm_*.sto"))
-    return stage.finish(output, tables, findings.extent(result.lengths.time), table.notes)
+    return stage.finish(
+        output, tables, findings.extent(result.lengths.time), table.notes + result.notes
+    )
 
 
 def run_so(model: Source, motion: Path, output: Path, settings: Settings, **how: Any) -> Summary:

@@ -114,7 +114,7 @@ def _movement(problem: Problem, objective: Objective, solution: Solution) -> Opt
         costs={name: value / weights[name] for name, value in zip(names, values, strict=True)},
         weights=weights,
         iterations=solution.iterations,
-        problems=tuple(_problems(objective, solution, problem.reference)),
+        problems=(*problem.doubts, *_problems(objective, solution, problem.reference)),
         notes=notes,
         reference=problem.reference,
         _problem=problem,

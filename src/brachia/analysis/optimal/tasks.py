@@ -55,6 +55,8 @@ class Problem(NamedTuple):
     reference: Table | None = None
     run_out: int = 0
     """How many of the plant's last steps lie past the movement's end."""
+    doubts: tuple[str, ...] = ()
+    """Why the `reference` should not be trusted."""
 
 
 class Reach(NamedTuple):
@@ -131,8 +133,8 @@ def following(
     speeds = np.matvec(speeds_by_rates(model, plant.knots[1:], q), rates[:, model.layout.free])
     goal = joint_goal(plant, q, speeds, q, 0)
     task = Task([], [goal], np.full((2, model.layout.nv), [[-inf], [inf]]), steps, hand)
-    notes = *held, *smoothed.notes, *notes, *followed
-    return Problem(plant, task, guess, notes, reference, run_out)
+    notes = *motion.notes, *held, *notes, *followed
+    return Problem(plant, task, guess, notes, reference, run_out, smoothed.problems)
 
 
 def _check_duration(duration: float) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachia.analysis.motions.motion import Lowpass, coordinate_values, smooth_motion
+from brachia.analysis.motions.turns import unwrap
 from brachia.analysis.simulation.controls import control_values
 from brachia.analysis.simulation.states import initial_state, state_columns, state_units
 from brachia.arrays import Floats
@@ -59,6 +60,8 @@ def history(
     if lost := list(np.compress(~np.isfinite(states).all(axis=0), model.state_names)):
         raise InputError(f"{table.label} has gaps in {listed(lost)}; choose a range without them")
     controls, notes = _controls(model, excitations, times)
+    if table.unwrap and not given.all():  # whole states are a simulation's, which never wraps
+        notes += unwrap(model, times, states[:, layout.q])
     for lag in system_of(model).forces.lags:
         if not given[lag.column]:
             states[:, lag.column], given[lag.column] = controls[:, lag.control], True
@@ -68,7 +71,8 @@ def history(
         return History(times, states, controls, notes)
 
     if lowpass is None and given[layout.v][layout.free].all():
-        q, v = coordinate_values(model, rows), states[:, layout.v]
+        q = np.where(given[layout.q], states[:, layout.q], coordinate_values(model, rows))
+        v = states[:, layout.v]
     else:
         q, v = _differentiated(model, table, lowpass, span)
     activations = np.tile([each.default_activation for each in model.muscles], (len(times), 1))

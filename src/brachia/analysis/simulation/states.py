@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brachia.analysis.motions.motion import find_column, radians_per_unit
+from brachia.analysis.motions.turns import unwrap
 from brachia.arguments import converts_arguments, in_order
 from brachia.arrays import Floats
 from brachia.engine.integrate.states import equilibrate
@@ -95,6 +96,9 @@ def state_at(model: Model, table: Table, time: float) -> Floats:
 
     q, v = model.layout.q, model.layout.v
     pose = np.where(given[q], state[q], default_pose(model))
+    if table.unwrap:
+        unwrap(model, np.zeros(1), pose[None])
+        state[q] = pose
     speeds = np.where(given[v], state[v], [c.default_speed for c in model.coordinates])
     known = dict(zip(np.compress(given, model.state_names), state[given], strict=True))
     activations = [

@@ -80,7 +80,9 @@ def learn(
         return World(model, block.undisturbed() if is_catch or is_channel else block, is_channel)
 
     done: list[Trial] = []
-    problems: list[str] = []
+    plans = dict.fromkeys(plan for block in blocks for plan in block.movements)
+    notes += tuple(dict.fromkeys(note for plan in plans for note in plan.notes))
+    problems = list(dict.fromkeys(problem for plan in plans for problem in plan.problems))
     random, total = np.random.default_rng(seed), sum(each.trials for each in blocks)
     fields = (world(each, False, False).viscosity for each in blocks if each.field is not None)
     first_field = next(fields, np.zeros((3, 3)))
