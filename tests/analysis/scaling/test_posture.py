@@ -8,6 +8,7 @@ from support.data import data_file
 from support.ik import ARM, REACH, moved, out_and_back, recorded
 
 import brachia as br
+from brachia.analysis.scaling.ghosts import find_ghosts
 from brachia.model.changes.scaling import resized
 
 HUMERUS, FOREARM = "r_humerus", "r_ulna_radius_hand"
@@ -97,3 +98,34 @@ def test_mobl_arms_is_scaled_and_fitted_as_published():
     scaled = br.scale(model, static)
     np.testing.assert_allclose(list(scaled.factors.values()), 1.1, rtol=0.01)
     assert br.inverse_kinematics(scaled.model, static).rms_error < 0.001
+
+
+@pytest.mark.parametrize(
+    ("frames", "ghosts"),
+    [
+        (3, {1: ([2], 0.5), 2: ([0], 30.0)}),
+        (10, {1: (range(4), 30.0), 2: ([6], 2.0)}),
+        (50, {0: (range(13, 25), 0.03)}),
+        (50, {1: (range(20, 32), 2.0), 2: (range(12), 30.0)}),
+    ],
+)
+@pytest.mark.parametrize("direction", [(0.6, 0.8, 0), (-0.6, 0, 0.8), (0, -1, 0)])
+def test_ghosts_of_several_markers_in_a_short_trial(frames, ghosts, direction):
+    static = standing((0, 0)).between(end=(frames - 1) / 100)
+    for marker, (rows, distance) in ghosts.items():
+        static.positions[rows, marker] += distance * np.array(direction)
+    scaling = br.scale(ARM, static)
+    assert sizes(scaling.factors) == pytest.approx((0.75, 0.8), rel=0.01)
+    assert scaling.notes
+
+
+def test_a_subject_who_sways_has_no_ghosts():
+    static = standing((0, 0))
+    static.positions[:] += 0.03 * np.sin(5 * static.time)[:, None, None] ** 3
+    assert not find_ghosts(static.positions).any()
+
+
+def test_labels_are_not_doubted_with_the_arm_overhead():
+    assert sizes(br.scale(ARM, standing((2.97, 0.8))).factors) == pytest.approx(
+        (0.75, 0.8), rel=0.02
+    )

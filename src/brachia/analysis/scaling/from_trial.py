@@ -48,7 +48,7 @@ def factors_from_trial(
         rival = min((measured_in_pose(model, each.trial, measuring) for each in turned), key=_score)
         best = rival if _score(rival) < _score(best) / 2 else best
     is_better = best.error < min(_CLEARLY_LESS * before, before - _LEAST_GAIN)
-    if not is_better or _unevenness(best) > _MOST_UNEVEN:
+    if not is_better or best.measuring.unevenness > _MOST_UNEVEN:
         return {}
     factors = best.measuring.applied_to({})
     sizes = np.array(list(factors.values()))
@@ -77,9 +77,5 @@ def _can_be_scaled(model: Model) -> bool:
     return not any(isinstance(getattr(each, "path", None), FunctionPath) for each in model.forces)
 
 
-def _unevenness(posed: PosedMeasuring) -> float:
-    return float(np.ptp(np.log(list(posed.measuring.applied_to({}).values()))))
-
-
 def _score(posed: PosedMeasuring) -> float:
-    return posed.error + _UNEVENNESS * _unevenness(posed)
+    return posed.error + _UNEVENNESS * posed.measuring.unevenness

@@ -46,6 +46,11 @@ class Measuring:
     distances: tuple[Distance, ...] = ()
     notes: tuple[str, ...] = ()
 
+    @property
+    def unevenness(self) -> float:
+        """The log of the largest factor over the smallest."""
+        return float(np.ptp(np.log(list(self.applied_to({}).values()))))
+
     def applied_to(self, factors: Mapping[str, Vec3]) -> dict[str, Vec3]:
         """`factors`, with each measurement in turn put on the axes that it names."""
         factors, ratios = dict(factors), {each.pair: each.ratio for each in self.distances}

@@ -20,6 +20,8 @@ _MOST_ROUNDS = 4
 _SETTLED = 0.003  # of a distance
 _NO_FIT = 0.04  # m RMS, beyond which a pose means little
 _CHANCE = 1e-3  # m RMS
+_HANGING = 0.02  # of a distance, that a pose near the default changes
+_AS_EVEN = 0.08  # of the log of the largest factor over the smallest
 _DERIVED_EFFECT, _CHOSEN_EFFECT = 0.01, 0.05
 """The share of a distance by which the pose must change it. Pairs that a user chose may be meant
 to agree with OpenSim's, which are measured in the default pose."""
@@ -54,7 +56,7 @@ def in_static_pose(
     """`measuring`, unless the subject stands so far from the default pose that it is wrong.
 
     One pose may not tell y from z as the vertical. Unless the user has named it, the other is taken
-    if it fits far better, or fits as well and needs far less of a change.
+    if it fits far better, or fits as well and gives likelier proportions or the default pose.
     """
     recording = replace(recording, trial=_typical_frames(recording.trial))
     axes, least = recording.axes, _DERIVED_EFFECT if is_derived else _CHOSEN_EFFECT
@@ -64,7 +66,11 @@ def in_static_pose(
     ):
         turned = recording.with_axes(replace(axes, up="y" if axes.up == "z" else "z"))
         near, far = posed, measured_in_pose(model, turned.trial, measuring)
-        if _change(measuring, far.measuring) < _change(measuring, near.measuring) / 3:
+        evener = near.measuring.unevenness - far.measuring.unevenness
+        is_default = _change(measuring, far.measuring) < min(
+            _change(measuring, near.measuring) / 3, _HANGING
+        )
+        if evener > (-_AS_EVEN if is_default else _AS_EVEN):
             near, far = far, near
         posed = far if far.error < near.error / 2 - _CHANCE else near
     change = _change(measuring, posed.measuring)

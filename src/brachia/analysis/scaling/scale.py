@@ -17,6 +17,7 @@ from brachia.analysis.scaling.anthropometry import (
     check_build,
     with_build,
 )
+from brachia.analysis.scaling.ghosts import Measured, despite_ghosts
 from brachia.analysis.scaling.measurements import (
     Distance,
     Measuring,
@@ -39,6 +40,7 @@ from brachia.model.tasks import Measurement, Pair
 from brachia.model.validation import validate
 from brachia.signals.markers import Markers
 
+_LIKE = 0.12  # of the log of the largest factor over the smallest
 _REACH = 1.0  # rad from the default, where a range is a whole turn
 _LEAST_JUMP = 0.002
 """Metres. Anything smaller may be a bend in a smooth length, between the poses of a sweep."""
@@ -116,18 +118,28 @@ def scale(
     check_build(body_mass, height)
     check_build(model_body_mass, model_height)
     manual = {body: _manual(model, body, given) for body, given in (factors or {}).items()}
-    measuring = Measuring()
+    measuring, wanted = Measuring(), _as_measurements(model, pairs)
     repairs: tuple[Repair, ...] = ()
-    if markers is not None:
+
+    def measured(static: Markers) -> Measured:
         read: list[str] = []
-        recording = prepare(model, markers, up, side, rename, read, repair=repair)
+        recording = prepare(model, static, up, side, rename, read, repair=repair)
         recording = recording.with_trial(covering(recording.trial, start, end))
-        repairs, wanted = recording.repairs, _as_measurements(model, pairs)
-        measuring = measure(model, recording, wanted, [*read, *in_words(repairs)], robust=repair)
-        if repair and wanted is None:
-            refuse_exchanged_labels(model, recording)
+        read += in_words(recording.repairs)
+        found = measure(model, recording, wanted, read, robust=repair)
         if fit_pose:
-            measuring = in_static_pose(model, recording, measuring, is_derived=wanted is None)
+            found = in_static_pose(model, recording, found, is_derived=wanted is None)
+        # Three markers that show the model's proportions can fit an unscaled one better exchanged.
+        is_like = len(recording.trial.names) <= 3 and found.unevenness < _LIKE
+        if repair and wanted is None and not is_like:
+            refuse_exchanged_labels(model, recording)
+        return recording, found
+
+    if markers is not None:
+        recording, measuring = (
+            despite_ghosts(measured, markers, start, end) if repair else measured(markers)
+        )
+        repairs = recording.repairs
     chosen = dict.fromkeys((body.name for body in model.bodies), UNSCALED)
     chosen = measuring.applied_to(chosen | manual) | ({} if factors_first else manual)
 
