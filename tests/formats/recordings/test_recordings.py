@@ -117,3 +117,10 @@ def test_smoothing_matches_opensims_filter_and_splines():
     for order, found in enumerate(smooth(motion.time, motion.values, 6).motion(times)):
         expected = [[splines.evaluate(c, order, t) for c in range(2)] for t in times]
         assert found == pytest.approx(np.array(expected), abs=FILTERED_SIGNAL * np.abs(found).max())
+
+
+def test_the_origin_of_a_centred_recording_may_change_its_label_for_a_while(tmp_path):
+    positions = np.tile([[0, 0, 0], [0.05, 0.02, 0], [0.1, -0.3, 0.2]], (30, 1, 1))
+    positions[10:20, :2] = positions[10:20, 1::-1]
+    br.Markers(np.arange(30) / 100, ["a", "b", "c"], positions).write(tmp_path / "centred.trc")
+    assert np.array_equal(br.read_markers(tmp_path / "centred.trc").positions, positions)

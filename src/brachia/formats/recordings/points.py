@@ -68,9 +68,13 @@ def _mark_gaps(positions: Floats, names: list[str], near: float, notes: list[str
     zero = (x == 0) & (y == 0) & (z == 0)
     suspects = np.flatnonzero(zero.any(axis=0))
     present, blanked = [], []
+    # In a centred recording, the zeros pass from one label to another while those are exchanged.
+    is_passed_on = len(suspects) > 1 and _pass_on_origin(positions, zero, near)
     for marker in suspects.tolist():
         at_origin = zero[:, marker]
-        if (at_origin | missing[:, marker]).all():
+        if is_passed_on:
+            real = True
+        elif (at_origin | missing[:, marker]).all():
             real = len(suspects) == 1 and _surround_origin(positions, marker, near)
         else:
             real = _passes_origin(positions[:, marker], at_origin)
@@ -91,6 +95,18 @@ def _surround_origin(positions: Floats, centre: int, near: float) -> bool:
     frames = positions[:: max(1, len(positions) // 100)]
     distances = np.linalg.norm(np.delete(frames, centre, axis=1), axis=2)
     return bool((distances < near).any(axis=1).mean() > 0.5)
+
+
+def _pass_on_origin(positions: Floats, zero: Bools, near: float) -> bool:
+    """Whether one marker is always there, and each that gives it up takes its successor's place."""
+    if (zero.sum(axis=1) != 1).any():
+        return False
+    holders = zero.argmax(axis=1)
+    rows = np.flatnonzero(np.diff(holders))
+    left, taken = positions[rows, holders[rows + 1]], positions[rows + 1, holders[rows]]
+    distances = np.linalg.norm(left, axis=1)
+    is_exchange = np.linalg.norm(left - taken, axis=1) < distances / 4
+    return bool((is_exchange & (distances < near)).all())
 
 
 def _passes_origin(track: Floats, at_origin: Bools) -> bool:
