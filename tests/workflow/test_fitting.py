@@ -35,6 +35,46 @@ def test_a_fault_outside_the_range_changes_nothing_in_it(trial, fault):
     assert found.torques.values == pytest.approx(clean.torques.values, abs=0.2)
 
 
+@pytest.mark.parametrize("fault", ["noise", "units", "moved", "sliding"])
+def test_nor_does_one_that_misleads_the_repairs(fault):
+    trial = br.synthetic_recording(seed=1, speed=0.7).markers
+    positions, time = trial.positions.copy(), trial.time
+    match fault:
+        case "noise":
+            positions[time > 2.001] += np.random.default_rng(0).normal(0, 0.01, (3, 3))
+            positions[202::2] += 0.01
+        case "units":
+            positions[time < 0.999] *= 1000
+        case "moved":
+            positions[(time < 0.95) | (time > 2.05)] += [1, 0, 0.5]
+        case "sliding":
+            positions[:, 2, :2] += 0.2 * (time[:, None] - 2).clip(min=0)
+    clean, found = (
+        br.run_trial("arm", each, start=1, end=2)
+        for each in (trial, replace(trial, positions=positions))
+    )
+    assert not found.problems
+    peak = np.abs(clean.torques.values).max()
+    assert found.torques.values == pytest.approx(clean.torques.values, abs=0.1 * peak)
+
+
+def test_a_marker_that_is_held_throughout_the_range_is_still_a_fault():
+    trial = br.synthetic_recording(seed=1).markers
+    trial.positions[40:, 2] = trial.positions[40, 2]
+    with pytest.raises(br.AnalysisError, match="never shows the whole motion"):
+        br.run_trial("arm", trial, start=0.6, end=0.9)
+
+
+def test_a_failed_fit_is_not_blamed_on_the_muscles():
+    trial = br.synthetic_recording(seed=1).markers
+    trial.positions[:, 2] += [0.1, 0.15, 0]
+    with pytest.warns(br.ResultWarning) as warned:
+        problems = br.run_trial("arm", trial, strength={"*": 0.05}).problems
+    assert [str(each.message) for each in warned] == list(problems)
+    assert "The poor marker fit gives a motion" in problems[-1]
+    assert "too weak" not in " ".join(problems)
+
+
 def test_rate_serves_markers_with_no_clock_but_not_a_faster_emg(trial, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     header = ",".join(f"{name}_{axis}" for name in trial.names for axis in "xyz")

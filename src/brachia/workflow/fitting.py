@@ -1,11 +1,14 @@
 """Inverse kinematics as a job's settings ask for it."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from brachia.analysis.ik import InverseKinematics, inverse_kinematics
-from brachia.errors import BrachiaError
+from brachia.analysis.verdict.checks import marker_check
+from brachia.arrays import Floats
+from brachia.errors import BrachiaError, InputError
 from brachia.formats.osim import read_ik_tasks
 from brachia.model import Model
 from brachia.signals.markers import Markers
@@ -17,6 +20,7 @@ from brachia.workflow.subject import Subject
 _AROUND = 1.0  # s; as far as the filter, or the choice of its cut-off, looks
 _WORSE = 0.005  # m by which a frame outside the range may fit worse than 1.5 times the worst in it
 _SAME_POSE = 0.2  # rad or m
+_AS_WELL, _SAMPLE = 0.001, 30  # m RMS, and frames
 
 
 def fit_subject(
@@ -30,6 +34,52 @@ def fit_subject(
 def fit_markers(
     model: Model, markers: Markers, settings: Settings, resize: bool = False
 ) -> InverseKinematics:
+    """A fault outside the range of time must not spoil the frames in it. If it may have, they are
+    fitted alone."""
+    inside = markers.between(settings.start, settings.end)
+    if len(inside) == len(markers):
+        return _fit(model, markers, settings, resize)
+    try:
+        fit = _fit(model, markers, settings, resize)
+    except InputError:
+        return _fit(model, inside, settings, resize)
+    if marker_check(fit, settings.marker_limit).passed and not fit.undetermined:
+        return fit
+    first, last = inside.time[[0, -1]]
+    if not (repairs := [each for each in fit.repairs if each.start < first or each.end > last]):
+        return fit
+    # A repair has judged these frames by others. Those may be the faulty ones, unless they fit the
+    # model clearly better.
+    spans = [(first, last), *((each.start, each.end) for each in repairs)]
+    with suppress(BrachiaError):
+        alone = _fit(model, inside, settings, resize)
+        others = _error_outside(model, markers, spans, settings, resize)
+        if not alone.undetermined and alone.rms_error < 1.5 * others + _AS_WELL:
+            return alone
+    return fit
+
+
+def _error_outside(
+    model: Model,
+    markers: Markers,
+    spans: list[tuple[float, float]],
+    settings: Settings,
+    resize: bool,
+) -> float:
+    """The RMS error in a few of the frames outside the `spans`, as they were recorded."""
+    time = markers.time
+    rows = np.flatnonzero(np.all([(time < start) | (time > end) for start, end in spans], axis=0))
+    if not len(rows := rows[:: len(rows) // _SAMPLE + 1]):
+        return np.inf
+    sample = replace(markers, time=time[rows], positions=markers.positions[rows])
+    try:
+        whole = replace(settings, start=None, end=None, repair=False)
+        return _fit(model, sample, whole, resize).rms_error
+    except BrachiaError:
+        return np.inf
+
+
+def _fit(model: Model, markers: Markers, settings: Settings, resize: bool) -> InverseKinematics:
     coordinates = open_table(settings.coordinates, settings) if settings.coordinates else None
     fit = inverse_kinematics(
         model,
@@ -61,23 +111,32 @@ def motion_around(
     if start <= markers.time[0] and end >= markers.time[-1]:
         return motion
     try:
-        wide = fit_markers(
-            model, markers, replace(settings, start=start - _AROUND, end=end + _AROUND)
-        )
+        around = replace(settings, start=start - _AROUND, end=end + _AROUND)
+        wide = _fit(model, markers, around, resize=False)
     except BrachiaError:
         return motion
     time, q = wide.motion.time, wide.motion.values
     first, last = time.searchsorted([start, end])
     limit = 1.5 * fit.max_error + _WORSE
-    is_sound = ~np.column_stack([np.isnan(q), wide.errors.values > limit]).any(axis=1)
+    errors = np.where(np.isnan(q).any(axis=1), np.inf, np.fmax.reduce(wide.errors.values, axis=1))
     sides = []
     for own, rows in (0, np.arange(first, -1, -1)), (-1, np.arange(last, len(time))):
         # The two fits place the recording a little differently, which must not leave a step.
         offset = motion.values[own] - q[rows[0]]
-        is_kept = np.logical_and.accumulate(is_sound.take(rows)) & (
-            np.abs(offset).max() < _SAME_POSE
-        )
-        kept = np.sort(rows[is_kept][1:])
+        count = _sound_frames(errors[rows], limit) if np.abs(offset).max() < _SAME_POSE else 0
+        kept = np.sort(rows[1:count])
         sides.append((time[kept], q[kept] + offset))
     times, values = zip(sides[0], (motion.time, motion.values), sides[1], strict=True)
     return replace(motion, time=np.concatenate(times), values=np.concatenate(values))
+
+
+def _sound_frames(errors: Floats, limit: float) -> int:
+    """How many come before a fault. One that grows, as a marker slides, began with its rise."""
+    if not (errors > limit).any():
+        return len(errors)
+    count = int((errors > limit).argmax())
+    if np.isinf(errors[count]):
+        return count
+    while count > 1 and errors[count - 1] > errors[max(count - 3, 0) : count - 1].mean():
+        count -= 1
+    return count

@@ -7,7 +7,7 @@ from support.pendulums import muscled, pendulum, pose, resisted
 
 import brachia as br
 from brachia.analysis.motions.motion import motion_table
-from brachia.model.forces import CoordinateSpring
+from brachia.model.forces import CoordinateActuator, CoordinateSpring
 
 FLEXORS = ["BIClong", "BICshort", "BRA"]
 
@@ -22,6 +22,13 @@ def test_weak_muscles(arm, analysis):
     said = problems(arm.with_strength(FLEXORS, 0.05), flexion(), analysis)
     assert "too weak at r_elbow_flex" in said
     assert "left arm" not in said
+
+
+def test_a_costly_actuator_under_any_name_does_not_hide_weak_muscles(arm):
+    helper = CoordinateActuator(name="elbow_actuator", coordinate="r_elbow_flex", optimal_force=1.0)
+    helped = arm.with_forces([helper])
+    assert "too weak at r_elbow_flex" in problems(helped.with_strength(FLEXORS, 0.03), flexion())
+    assert not br.track(helped, flexion(shoulder=0)).problems
 
 
 def test_a_tight_muscle(arm):

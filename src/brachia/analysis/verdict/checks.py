@@ -25,6 +25,7 @@ REPLAY_LIMIT = 0.001
 """Degrees or millimetres by which a replay may differ from the tracked motion."""
 SATURATED = 0.99  # of a muscle's highest excitation
 SATURATED_SHARE = 0.05  # of the trial
+_FILTER_REACH = 0.1  # s
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,31 @@ def _hindrance(model: Model, fit: "InverseKinematics", frame: int) -> str:
         "passed. If not, check that marker's label."
         if stopped
         else ""
+    )
+
+
+def blamed_on_fit(result: "Shortfall", fit: "InverseKinematics", limit: float) -> tuple[str, ...]:
+    """The result's problems, with one sentence for the reserves that peak where the fit has failed.
+
+    The motion there is not the subject's, so it shows no fault of the muscles or their paths.
+    """
+    time, errors = fit.errors.time, np.ma.masked_invalid(fit.errors.values)
+    is_off = (errors.max(axis=1) > 2 * limit) | ((errors**2).mean(axis=1) > limit**2)
+    off = time[is_off.filled(False)]
+    blamed = {
+        name: reserve
+        for name, reserve in result.reserves.items()
+        if reserve.rms > reserve.limit and (np.abs(off - reserve.peak_time) < _FILTER_REACH).any()
+    }
+    if not blamed:
+        return result.problems
+    others = (p for p in result.problems if not any(f" at {n} between " in p for n in blamed))
+    name = max(blamed, key=lambda name: blamed[name].peak)
+    return (
+        *others,
+        f"The poor marker fit gives a motion that the muscles cannot make at {listed(blamed)}: the "
+        f"reserve peaks at {blamed[name].peak:.2f} at {blamed[name].peak_time:.3g} s. Mend the fit "
+        "first; it may be a stuck or ghost marker, a left arm or a wrong size.",
     )
 
 

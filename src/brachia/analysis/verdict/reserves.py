@@ -9,6 +9,7 @@ from brachia.analysis.geometry import lengths_and_moment_arms
 from brachia.analysis.id import joint_torques
 from brachia.analysis.motions.poles import pole_distances
 from brachia.analysis.plotting import Plottable
+from brachia.analysis.verdict.checks import SATURATED, SATURATED_SHARE
 from brachia.analysis.verdict.readiness import generic_poses
 from brachia.arrays import Bools, Floats
 from brachia.engine.multibody.gimbals import DAMPED_RADIUS
@@ -22,6 +23,7 @@ from brachia.signals.table import Table
 # A reserve is a problem where its RMS passes both of these.
 RESERVE_LIMIT = 0.1  # N·m
 RESERVE_LIMIT_SHARE = 0.05  # of the joint's peak torque
+_COSTLY = 1.0  # N·m or N of optimal force
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,9 @@ def weigh_reserves(
     `passive` is whether the muscles' passive force was counted.
     """
     torques = controls[:, len(model.controlled) :].copy()
+    is_spent = _has_spent_muscle(model, controls)
     for control, force in enumerate(model.controlled):
-        if isinstance(force, CoordinateActuator) and force.name == f"{force.coordinate}_reserve":
+        if isinstance(force, CoordinateActuator) and _is_reserve(force, is_spent):
             column = model.coordinate_names.index(force.coordinate)
             torques[:, column] += force.optimal_force * controls[:, control]
     torques[_idle_at_poles(model, motion[:, 0])] = 0.0
@@ -112,6 +115,18 @@ def weigh_reserves(
                 f"{reserve.peak_time:.3g} s. {cause.detail}".strip()
             )
     return reserves, residuals, problems
+
+
+def _has_spent_muscle(model: Model, controls: Floats) -> bool:
+    columns = [model.control_names.index(name) for name in model.muscle_names]
+    ceilings = SATURATED * np.array([muscle.max_control for muscle in model.muscles])
+    return bool(((controls[:, columns] >= ceilings).mean(axis=0) > SATURATED_SHARE).any())
+
+
+def _is_reserve(force: CoordinateActuator, muscles_are_spent: bool) -> bool:
+    """By its name, or as a costly one with no bounds that spent muscles fall back on."""
+    is_costly = force.optimal_force <= _COSTLY and force.max_control == np.inf
+    return force.name == f"{force.coordinate}_reserve" or (is_costly and muscles_are_spent)
 
 
 def _idle_at_poles(model: Model, q: Floats) -> Bools:

@@ -15,18 +15,20 @@ from brachia.analysis.reactions import joint_reactions
 from brachia.analysis.simulation.simulate import Simulation, simulate
 from brachia.analysis.track import Tracking, track
 from brachia.analysis.verdict.checks import (
+    blamed_on_fit,
     marker_check,
     marker_problems,
     replay_check,
     tracking_checks,
 )
 from brachia.arguments import converts_arguments
-from brachia.errors import InputError, listed
+from brachia.errors import InputError, ignoring_problems, listed
 from brachia.formats.recordings import read_table
 from brachia.model import Model
 from brachia.model.forces import ExternalLoad
 from brachia.model.frames import GROUND
 from brachia.signals.markers import Markers
+from brachia.signals.table import Table
 from brachia.workflow.fitting import fit_subject, motion_around
 from brachia.workflow.inputs import input_files, open_markers
 from brachia.workflow.preflight import check_trial_settings
@@ -103,7 +105,8 @@ def analyse_trial(
         torques = torques_within(model, motion, intervals, lowpass)
         torques = torques.between(*fit.motion.time[[0, -1]])
         done.add(Summary(peak_torques=findings.peaks(torques)), {"torques.sto": torques})
-        tracking = track(model, motion, lowpass=lowpass, start=start, end=end, **sharing.keywords)
+        how = {"lowpass": lowpass, "start": start, "end": end, **sharing.keywords}
+        tracking = _tracked(model, motion, fit, settings.marker_limit, how)
         found = findings.of_tracking(tracking) | of_shoulder(tracking.shoulder)
         found["tracked"] = findings.extent(tracking.states.time)
         done.add(found, tracking_files(tracking, settings), tracking.notes)
@@ -122,6 +125,16 @@ def analyse_trial(
         done.files[ISB_ANGLES] = isb_angles(model, fit.motion)
     stages = fit, torques, tracking, replay, reach, repetitions, sharing.emg
     return TrialResult(model, subject, markers, *stages, checks, done.summary, done.files)
+
+
+def _tracked(
+    model: Model, motion: Table, fit: InverseKinematics, limit: float | None, how: dict[str, Any]
+) -> Tracking:
+    if limit is None or marker_check(fit, limit).passed:
+        return track(model, motion, **how)
+    with ignoring_problems():
+        tracking = track(model, motion, **how)
+    return replace(tracking, problems=blamed_on_fit(tracking, fit, limit))
 
 
 def _reactions(tracking: Tracking) -> tuple[Files, tuple[str, ...]]:
