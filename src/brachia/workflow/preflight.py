@@ -1,8 +1,11 @@
 """Finds the faults of a job's settings that show without a recording, before any work is done."""
 
 from dataclasses import replace
+from math import inf, isnan
+from numbers import Real
 
 from brachia.analysis.calibration.marker_set import marker_at
+from brachia.analysis.scaling.anthropometry import check_build
 from brachia.analysis.sharing.criteria import control_weights
 from brachia.errors import InputError, unknown_name
 from brachia.formats.labels import metres_per
@@ -10,7 +13,7 @@ from brachia.formats.osim import read_ik_tasks
 from brachia.model import Model
 from brachia.model.hand import hand
 from brachia.signals.names import match_names
-from brachia.workflow.inputs import open_set
+from brachia.workflow.inputs import open_set, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.sharing import check_sharing
 from brachia.workflow.subject import Subject, check_calibration, scale_subject
@@ -35,10 +38,17 @@ def check_study_settings(generic: Subject, settings: Settings) -> None:
     for body, pairs in settings.pairs.items():
         if body not in (bodies := [*(each.name for each in model.bodies), "ground"]):
             raise unknown_name("body", body, bodies)
+        if any(len(pair) != 2 for pair in pairs):
+            raise InputError(f"{body} needs pairs of marker names, not {pairs!r:.80}")
         for name in {name for pair in pairs for name in pair}.difference(model.marker_names):
             raise unknown_name("marker", name, model.marker_names)
     if settings.tasks:
         read_ik_tasks(open_set(settings.tasks, "IKTaskSet"))
+    if settings.coordinates:
+        open_table(settings.coordinates, settings)
+    if settings.follow_emg and not settings.emg:
+        raise InputError("--follow-emg needs a recording of it (--emg)")
+    check_build(settings.model_body_mass, settings.model_height)
     if settings.units:
         metres_per(settings.units)
     check_trial_settings(model, settings)
@@ -59,5 +69,23 @@ def check_trial_settings(model: Model, settings: Settings) -> None:
     weighted = list(settings.marker_weights)
     for name in set(weighted).difference(match_names(model.marker_names, weighted)):
         raise unknown_name("model marker", name, model.marker_names)
-    if settings.start is not None and settings.end is not None and settings.start > settings.end:
-        raise InputError(f"--start ({settings.start:g} s) is after --end ({settings.end:g} s)")
+    _check_numbers(settings)
+
+
+def _check_numbers(settings: Settings) -> None:
+    for name, weight in settings.marker_weights.items():
+        if not 0 <= weight < inf:
+            raise InputError(f"the weight of {name} cannot be {weight}")
+    for name in "rate", "emg_rate", "max_joint_force", "mvc":
+        if isinstance(value := getattr(settings, name), Real) and not float(value) > 0:
+            raise InputError(f"--{name.replace('_', '-')} must be above 0, not {value}")
+    for name in "start", "end", "static_start", "static_end", "emg_shift":
+        if isnan(getattr(settings, name) or 0.0):
+            raise InputError(f"--{name.replace('_', '-')} must be a number of seconds, not nan")
+    spans = {
+        "--": (settings.start, settings.end),
+        "--static-": (settings.static_start, settings.static_end),
+    }
+    for flag, (start, end) in spans.items():
+        if start is not None and end is not None and start > end:
+            raise InputError(f"{flag}start ({start:g} s) is after {flag}end ({end:g} s)")
