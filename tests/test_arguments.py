@@ -46,6 +46,15 @@ def test_files_and_data_frames_give_what_their_objects_do(tmp_path):
         (lambda: br.marker_positions(ARM, {"r_elbow_flex": 1}), "no value for .* r_shoulder_elev"),
         (lambda: br.marker_positions(ARM, {"elbow": 1}), "no coordinate 'elbow'"),
         (lambda: br.marker_positions(ARM, RECORDED), "array of numbers"),
+        (lambda: br.initial_state(ARM, br.inverse_kinematics(ARM, RECORDED.markers)), "array of"),
+        (lambda: br.find_repetitions(RECORDED.motion), "the result of measure_reach"),
+        (lambda: br.compare_movements(RECORDED.motion), "movements must be a dict"),
+        (lambda: br.compare_movements({"a": RECORDED.motion}), "results of optimize"),
+        (lambda: br.track(ARM, RECORDED.motion, weights="weights.csv"), "weights must be a dict"),
+        (lambda: br.with_force_set(ARM, RECORDED.motion.to_pandas()), "a file's name"),
+        (lambda: br.run_setup(ARM), "a file's name"),
+        (lambda: br.plans.reach(ARM, RECORDED.motion, "goal"), "lists of numbers"),
+        (lambda: br.scale(ARM, RECORDED.static, pairs="pairs.xml"), "pairs must be a dict"),
     ],
 )
 def test_anything_else_is_refused_in_words(call, cause):
@@ -69,6 +78,27 @@ def test_an_initial_state_is_made_by_labels():
     np.testing.assert_array_equal(br.initial_state(ARM, pandas.Series([0.1, 1.0]))[:3], [0.1, 0, 1])
     backwards = pandas.Series(wanted, ARM.state_names)[::-1]
     np.testing.assert_array_equal(br.Simulator(ARM).reset(backwards)[0], wanted)
+
+
+def test_so_are_states_controls_and_weights():
+    x, u = br.initial_state(ARM, [0.1, 1.0]), np.linspace(0.1, 0.6, 6)
+    state, controls = pandas.Series(x, ARM.state_names), pandas.Series(u, ARM.muscle_names)
+    found, wanted = br.linearize(ARM, state[::-1], controls[::-1]), br.linearize(ARM, x, u)
+    np.testing.assert_array_equal(found[0], wanted[0])
+    steps = pandas.DataFrame([controls[::-1]] * 3)
+    np.testing.assert_array_equal(
+        br.simulate_batch(ARM, steps, x), br.simulate_batch(ARM, [[u] * 3], x)
+    )
+    poses = [pandas.Series({"r_elbow_flex": e, "r_shoulder_elev": 0.1}) for e in (0.5, 1.0)]
+    assert br.plans.joint_reach(ARM, *poses).q[-1] == pytest.approx([0.1, 1.0])
+    assert br.scale(ARM, factors=pandas.Series({"r_humerus": 1.1})).factors["r_humerus"][0] == 1.1
+
+
+def test_a_table_keeps_a_mask_and_a_data_frames_labels():
+    masked = np.ma.masked_equal([[1, 2], [9999, 4]], 9999)
+    np.testing.assert_array_equal(br.Table([0, 1], "ab", masked)["a"], [1, np.nan])
+    frame = pandas.DataFrame({"b": [2, 4], "a": [1, 3]})
+    np.testing.assert_array_equal(br.Table([0, 1], "ab", frame)["a"], [1, 3])
 
 
 def test_a_warning_points_at_the_callers_line():

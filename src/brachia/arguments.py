@@ -1,7 +1,7 @@
 """What a public function takes in place of a model, a table or an array, and what it refuses."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
 from os import PathLike
 from types import NoneType, UnionType
@@ -32,11 +32,12 @@ def converts_arguments(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """Hold each parameter that is annotated as a class of `_OPENERS`, or as a path, to that.
 
     A file's name is opened, and a DataFrame with a time becomes a `Table`. Any other stranger
-    raises `InputError`.
+    raises `InputError`. A parameter that is annotated as a mapping also takes a Series.
     """
     rules = []
     for place, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
-        if (kinds := _kinds(parameter.annotation)) & {*_OPENERS, "PathLike"}:
+        kinds = _kinds(parameter.annotation)
+        if kinds & {*_OPENERS, "PathLike"} or kinds - {"NoneType"} == {"Mapping"}:
             rules.append((None if parameter.kind is parameter.KEYWORD_ONLY else place, name, kinds))
 
     @wraps(function)
@@ -56,6 +57,8 @@ def converted(name: str, value: Any, kinds: set[str]) -> Any:
     """`value` as one of `kinds`, which are names of classes. `name` is the parameter's."""
     if type(value).__name__ in kinds & _OPENERS.keys():
         return value
+    if kinds - {"NoneType"} == {"Mapping"}:
+        return _as_mapping(name, value)
     wanted = [kind for kind in _OPENERS if kind in kinds]
     if isinstance(value, str | PathLike):
         return value if "PathLike" in kinds else getattr(brachia, _OPENERS[wanted[0]])(value)
@@ -63,7 +66,13 @@ def converted(name: str, value: Any, kinds: set[str]) -> Any:
         return value
     if "DataFrame" in _class_names(value) and "Table" in kinds:
         return _as_table(name, value)
-    takes_others = kinds - {*_OPENERS, "PathLike", "str", "NoneType"}  # arrays, or functions
+    takes_others = kinds - {
+        *_OPENERS,
+        "PathLike",
+        "str",
+        "NoneType",
+        "_Element",
+    }  # arrays, or functions
     if takes_others and (callable(value) or not type(value).__module__.startswith("brachia.")):
         return value
     choices = " or ".join([*(f"a {kind} object" for kind in wanted), "a file's name"])
@@ -83,7 +92,7 @@ def in_order(
     labels = list(given.keys()) if hasattr(given, "keys") else []
     try:
         if not any(isinstance(label, str) for label in labels):
-            is_masked = hasattr(given, "filled")
+            is_masked = "MaskedArray" in _class_names(given)
             return np.asarray(given.astype(float).filled(np.nan) if is_masked else given, float)
         number: Any = float if isinstance(given, dict) else partial(np.asarray, dtype=float)
         columns = {label: number(given[label]) for label in labels}
@@ -111,6 +120,14 @@ def _kinds(annotation: Any) -> set[str]:
 
 def _class_names(value: Any) -> set[str]:
     return {each.__name__ for each in type(value).__mro__}
+
+
+def _as_mapping(name: str, value: Any) -> Any:
+    if value is None or isinstance(value, Mapping):
+        return value
+    if "Series" not in _class_names(value):
+        raise InputError(f"{name} must be a dict or a Series, not this {type(value).__name__}")
+    return value.to_dict()
 
 
 def _as_table(name: str, frame: Any) -> "brachia.Table":

@@ -124,7 +124,7 @@ def joint_reach(
 
     A pose has a number for each coordinate, or only for each free one, without a massless root's.
     """
-    start, goal = whole_pose(model, _ends(start, goal, "the two poses"))
+    start, goal = _ends(whole_pose(model, start), whole_pose(model, goal), "the two poses")
     q = assembled(model, start + _shares(duration, hold) * (goal - start))
     _check_ranges(model, q[[0, -1]], "this reach")
     return _planned(model, q, duration + hold, least)
@@ -249,7 +249,10 @@ def _pose_on(plan: Plan, share: float) -> Floats:
 
 
 def _ends(start: ArrayLike, goal: ArrayLike, what: str) -> tuple[Floats, Floats]:
-    start, goal = np.asarray(start, float), np.asarray(goal, float)
+    try:
+        start, goal = np.asarray(start, float), np.asarray(goal, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be two lists of numbers") from None
     if start.ndim != 1 or start.shape != goal.shape:
         raise InputError(f"{what} must be two lists of as many numbers")
     return start, goal

@@ -133,6 +133,8 @@ def train_recruitment(trials: Iterable[tuple[Model, Table, Emg]]) -> Recruitment
 
     Only the channels that every trial has are learned.
     """
+    if not isinstance(trials, Iterable):
+        raise InputError(f"trials must be a list, not this {type(trials).__name__}")
     if not (trials := list(map(_checked_trial, trials))):
         raise InputError("a recruitment needs at least one trial")
     names, pairs = trials[0][0].muscle_names, trials[0][2].muscles

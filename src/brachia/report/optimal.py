@@ -8,6 +8,7 @@ import numpy as np
 
 from brachia.analysis.drawing.animation import animation
 from brachia.analysis.optimal.movement import OptimalMovement
+from brachia.arguments import converts_arguments
 from brachia.errors import InputError, listed
 from brachia.report.page import Check, Listing, Page, Section
 from brachia.report.parts import figures
@@ -74,11 +75,14 @@ def hand_figure(hands: Mapping[str, Table]) -> Figure:
     return panels(grid, "The hand, in the plane of the two axes along which it moves most.")
 
 
+@converts_arguments
 def compare_movements(movements: Mapping[str, OptimalMovement]) -> Page:
     """A page that lays the hand paths, speeds and activations of named movements over each other.
 
     They are results of `optimize`, on models with the same muscles.
     """
+    if not (movements and all(isinstance(each, OptimalMovement) for each in movements.values())):
+        raise InputError("give one or more results of optimize, by their names")
     if len({each.model.muscle_names for each in movements.values()}) != 1:
         raise InputError("give one or more movements, of models with the same muscles")
     names = figures.largest(next(iter(movements.values())).activations, figures.MOST_MUSCLES).names

@@ -39,7 +39,7 @@ class Table:
     def __post_init__(self) -> None:
         object.__setattr__(self, "time", np.asarray(self.time, dtype=float))
         object.__setattr__(self, "names", tuple(self.names))
-        object.__setattr__(self, "values", np.asarray(self.values, dtype=float))
+        object.__setattr__(self, "values", _numbers(self.values, self.names))
         object.__setattr__(self, "angles", frozenset(self.angles).intersection(self.names))
         check_axes(self.time, self.names)
         shape = (len(self.time), len(self.names))
@@ -99,3 +99,12 @@ class Table:
             raise InputError("this needs pandas: pip install 'brachia[pandas]'") from None
         index = pandas.Index(self.time, name="time")
         return pandas.DataFrame(self.values, index=index, columns=list(self.names))
+
+
+def _numbers(values: Any, names: tuple[str, ...]) -> Floats:
+    """What a masked array hides becomes NaN. A DataFrame with these names is read by them."""
+    if hasattr(values, "filled"):
+        values = values.astype(float).filled(np.nan)
+    elif set(getattr(values, "columns", ())) >= set(names) > set():
+        values = values[list(names)]
+    return np.asarray(values, dtype=float)

@@ -105,7 +105,8 @@ def calibrate(
     # With all its markers, so that `rename` may name any.
     rough, labels, movements = adjustment.model(first), [static.label], []
     whole = rough.with_markers([*rough.markers, *(m for m in own if m.name not in pose)])
-    for each in [trials] if isinstance(trials, Markers | str | PathLike) else trials:
+    is_one = isinstance(trials, Markers | str) or not isinstance(trials, Iterable)
+    for each in [trials] if is_one else trials:
         trial = converted("trials", each, {"Markers"})
         try:
             trial = prepare(whole, trial, up, side, rename, [], repair=repair).trial

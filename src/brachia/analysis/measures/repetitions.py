@@ -35,6 +35,10 @@ def find_repetitions(
     names `events`, such as ``Markers.events``: with ``"GO,STOP"`` one runs from each GO to the next
     STOP, and with ``"GO"`` to the next GO or the recording's end.
     """
+    if not isinstance(reach, Reach):
+        raise InputError(
+            f"reach must be the result of measure_reach, not this {type(reach).__name__}"
+        )
     if (hand := reach.hand) is None:
         return ()
     if by == "speed":

@@ -177,7 +177,11 @@ def _as_measurements(
     model: Model, pairs: Mapping[str, Sequence[Pair]] | Sequence[Measurement] | None
 ) -> Sequence[Measurement] | None:
     if not isinstance(pairs, Mapping):
-        return pairs
+        if pairs is None or (
+            isinstance(pairs, Sequence) and all(isinstance(each, Measurement) for each in pairs)
+        ):
+            return pairs
+        raise InputError(f"pairs must be a dict by body, not this {type(pairs).__name__}")
     for body, own in pairs.items():
         for pair in own:
             if isinstance(pair, str) or len(pair) != 2:

@@ -9,7 +9,7 @@ from brachia import progress
 from brachia.analysis.motions.root import with_root_held
 from brachia.analysis.simulation.simulator import Simulator
 from brachia.analysis.simulation.states import checked_states
-from brachia.arguments import converts_arguments
+from brachia.arguments import converts_arguments, in_order
 from brachia.arrays import Floats, checked_array
 from brachia.engine.packing.system import DEFAULT_ACCURACY
 from brachia.errors import AnalysisError
@@ -38,6 +38,7 @@ def simulate_batch(
     massless root is held where it starts, unless `hold_root` is false.
     """
     model.require("paths", "actuation")
+    u = in_order("control", u, model.control_names)
     controls = checked_array("controls", u, ("batch", "step", len(model.controlled)))
     batch, steps = controls.shape[:2]
     starts = checked_states(model, x0, batch)

@@ -13,7 +13,7 @@ from brachia.analysis.simulation.pushes import pushable
 from brachia.analysis.simulation.stepping import check_settings, failure
 from brachia.analysis.simulation.threads import available_cores, run_on_threads
 from brachia.analysis.verdict.readiness import require_dynamics
-from brachia.arguments import converts_arguments
+from brachia.arguments import converts_arguments, in_order
 from brachia.arrays import Floats, Ints, checked_array
 from brachia.engine.integrate.stepper import FIRST_STEP, OK
 from brachia.engine.jit import load
@@ -223,6 +223,7 @@ def linearize(
     coordinates are zero. So are those of controls outside their bounds.
     """
     rollouts, size = Rollouts(model, dt, accuracy, threads, hold_root), model.layout.nx
+    x, u = in_order("state", x, model.state_names), in_order("control", u, model.control_names)
     try:
         shape = np.broadcast_shapes(np.shape(x)[:-1], np.shape(u)[:-1], np.shape(time))
     except ValueError:

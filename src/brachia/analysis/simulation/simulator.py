@@ -155,6 +155,7 @@ class Simulator:
 
         It returns ``[batch, step + 1, state]``, which begins with the present state.
         """
+        u = in_order("control", u, self.model.control_names)
         controls = checked_array("controls", u, (self.batch, "step", len(self.model.controlled)))
         if force is not None:
             force = checked_array("force", force, (*controls.shape[:2], 3))

@@ -14,7 +14,7 @@ from jax import Array
 from numpy.typing import ArrayLike
 
 from brachia.analysis.simulation.threads import available_cores
-from brachia.arguments import converts_arguments
+from brachia.arguments import converts_arguments, in_order
 from brachia.arrays import Bools, Floats
 from brachia.errors import InputError, ResultWarning
 from brachia.formats.output import Inputs
@@ -70,7 +70,8 @@ class Surrogate:
         if any(isinstance(each, jax.core.Tracer) for each in (u, x0)):
             traced: Any = _states(self.network, *self._checked(jnp.asarray(u), jnp.asarray(x0)))
             return traced.transpose(2, 0, 1)  # type: ignore[no-any-return]
-        u, x0 = self._checked(np.asarray(u, float), np.asarray(x0, float))
+        u, x0 = in_order("control", u, self.control_names), in_order("state", x0, self.state_names)
+        u, x0 = self._checked(u, x0)
         if not (np.isfinite(u).all() and np.isfinite(x0).all()):
             raise InputError("the controls and initial states must be finite")
         if threads is not None and threads < 1:

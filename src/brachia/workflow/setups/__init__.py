@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
+from brachia.arguments import converts_arguments
 from brachia.formats.osim.elements import naming
 from brachia.formats.osim.setups.tools import read_tool
 from brachia.workflow.setups.job import Job, listed_files
@@ -19,6 +20,7 @@ _MODULES = {
 }
 
 
+@converts_arguments
 def run_setup(
     path: Source, output: Source | None = None, changes: Mapping[str, Source] | None = None
 ) -> Summary:
