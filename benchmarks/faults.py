@@ -1,23 +1,61 @@
-"""What faults in the markers do to the torques, on synthetic trials of the built-in arm.
+"""What faults in the markers do to the torques. The faults are synthetic; the trials may be real.
 
-python -m benchmarks.faults [--first SEED] [--count N]
+python -m benchmarks.faults [arm|shoulder|adl] [--first SEED] [--count N]
 """
 
 import argparse
+import tomllib
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
 
 import numpy as np
+from scipy.interpolate import CubicSpline
+from support.data import DATA
 
 import brachia as br
 from brachia.analysis.id import joint_torques
 from brachia.analysis.ik import InverseKinematics
 
 ARM = br.load_model("arm")
-FAULTS = ("spike", "scatter", "end", "held", "code", "exchange", "offset", "frozen")
+FAULTS = ("spike", "bump", "scatter", "held", "code", "exchange", "offset", "frozen")
+SIZES = (0.005, 0.01, 0.02, 0.05, 0.15, 1)  # m
+DURATIONS = (0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.6, 1.5)  # s
 Angles = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    model: br.Model
+    markers: br.Markers
+    options: dict
+    true: np.ndarray | None = None
+    """The torques that a synthetic trial was made with."""
+
+    @cached_property
+    def fit(self) -> InverseKinematics:
+        return br.inverse_kinematics(self.model, self.markers, **self.options)
+
+    @cached_property
+    def torques(self) -> np.ndarray | None:
+        """None where a command's status would not be 0."""
+        try:
+            return torques(self.fit, self.model)
+        except br.BrachiaError:
+            return None
+
+
+def torques(fit: InverseKinematics, model: br.Model = ARM) -> np.ndarray | None:
+    """Those of the joints, without a free root's. None if there is a problem."""
+    if fit.undetermined or fit.problems:
+        return None
+    found = br.inverse_dynamics(model, fit.motion)
+    joints = [each for each in model.joints if len(each.coordinates) < 6]
+    names = [each.load_name for joint in joints for each in joint.coordinates]
+    return None if found.problems else found.torques.select(names).values
 
 
 def reach(time: np.ndarray, duration: float) -> np.ndarray:
@@ -31,7 +69,7 @@ def true_torques(angles: Angles, time: np.ndarray, step: float = 1e-4) -> np.nda
     return joint_torques(ARM, time, motion)
 
 
-def clean_trial(random: np.random.Generator) -> tuple[br.Markers, np.ndarray]:
+def synthetic_trial(random: np.random.Generator) -> Trial:
     """A reach and its return, and their true torques. Some tremble, and some start in motion."""
     rate = random.choice([30, 50, 60, 100, 120, 200, 250, 500])
     duration, pause = random.choice([0.15, 0.3, 0.5, 0.8, 1.2]), random.choice([0, 0.3])
@@ -49,75 +87,109 @@ def clean_trial(random: np.random.Generator) -> tuple[br.Markers, np.ndarray]:
     points = br.marker_positions(ARM, angles(time))
     points += random.normal(0, random.choice([0, 1e-4, 5e-4, 1e-3]), points.shape)
     points = points.round(random.choice([4, 5, 6, 15, 15, 15]))
-    return br.Markers(time, ARM.marker_names, points), true_torques(angles, time)
+    return Trial(ARM, br.Markers(time, ARM.marker_names, points), {}, true_torques(angles, time))
 
 
-def with_fault(random: np.random.Generator, markers: br.Markers) -> br.Markers:
-    points, fault, marker = markers.positions.copy(), random.choice(FAULTS), random.integers(3)
-    size, count = random.choice([0.005, 0.01, 0.02, 0.05, 0.15, 1]), random.integers(1, 5)
-    if fault in ("held", "code", "exchange", "offset"):
-        frames = random.choice([0.02, 0.05, 0.1, 0.3, 0.6]) / np.diff(markers.time[:2])[0]
-        count = int(np.clip(frames, 1, len(points) // 3))
-    first = random.integers(1, len(points) - count)
-    first = random.choice([0, len(points) - count]) if fault == "end" else first
-    rows, direction = (
-        slice(first, None if fault == "frozen" else first + count),
-        random.normal(size=3),
-    )
-    if fault == "scatter":
-        points[rows, marker] += random.normal(0, size, (count, 3))
-    elif fault in ("held", "frozen"):
-        points[rows, marker] = points[first - 1, marker]
-    elif fault == "code":
-        points[rows, marker] = random.choice([9.999, -9999, 999.999, -3.697e25])
-    elif fault == "exchange":
-        pair = [marker, (marker + random.integers(1, 3)) % 3]
-        points[rows, pair] = points[rows, pair[::-1]]
-    else:
-        points[rows, marker] += size * direction / np.linalg.norm(direction)
-    return replace(markers, positions=points)
+@cache
+def shoulder_trials() -> list[Trial]:
+    model = br.load_model(DATA / "shoulder/Models/for_RMR_solver/TSM_subject_noWeight.osim")
+    files = sorted(DATA.glob("shoulder/ExperimentalData/Markers/*.trc"))
+    return [Trial(model, br.read_markers(file), {}) for file in files]
 
 
-def torques(fit: InverseKinematics) -> np.ndarray | None:
-    """None where a command's status would not be 0."""
-    if fit.undetermined or fit.problems:
-        return None
-    found = br.inverse_dynamics(ARM, fit.motion)
-    return None if found.problems else found.torques.values
+@cache
+def daily_tasks() -> list[Trial]:
+    """Of the right arms, each on a model calibrated to its subject."""
+    config = tomllib.loads((Path(__file__).parents[1] / "examples/adl.toml").read_text("utf-8"))
+    generic = br.load_model(DATA / "mobl-arms/MOBL_ARMS_41.osim").without(*config["leave_out"])
+    weights, trials = {"weights": config["marker_weights"]}, []
+    for home in sorted(DATA.glob("adl/ADL*")):
+        own = [br.read_markers(file) for file in sorted(home.glob("??????[FADC]R?.csv"))]
+        static = home / f"{home.name}_static.csv"
+        model = br.calibrate(generic, static, own, markers=config["markers"], **weights).model
+        trials += [Trial(model, each, weights | {"resize": False}) for each in own]
+    return trials
 
 
-def outcome(seed: int) -> str:
-    random = np.random.default_rng(seed)
-    markers, true = clean_trial(random)
-    fit = br.inverse_kinematics(ARM, markers)
-    if fit.repairs or (clean := torques(fit)) is None:
-        return "the clean trial is repaired" if fit.repairs else "the clean trial has a problem"
-    try:
-        found = torques(br.inverse_kinematics(ARM, with_fault(random, markers)))
-    except br.BrachiaError:
-        found = None
-    if found is None:
-        return "the status is not 0"
+@cache
+def resampled(trial: Trial, rate: int) -> Trial:
+    """With only the markers that the fit uses, under the model's names."""
+    markers = trial.markers
+    markers = markers.select(n for n in markers.names if n.split(":")[-1] in trial.fit.errors.names)
+    time = np.arange(markers.time[0], markers.time[-1] + 1e-9, 1 / rate)
+    points = CubicSpline(markers.time, markers.positions)(time)
+    return replace(trial, markers=replace(markers, time=time, positions=points))
+
+
+def clean_trial(random: np.random.Generator, kind: str) -> Trial:
+    if kind == "arm":
+        return synthetic_trial(random)
+    trials = shoulder_trials() if kind == "shoulder" else daily_tasks()
+    return resampled(trials[random.integers(len(trials))], random.choice([30, 60, 100, 100, 250]))
+
+
+def with_fault(random: np.random.Generator, trial: Trial) -> tuple[Trial, str]:
+    """And the fault in words. One in six is at an end, and one in six has two markers."""
+    time, points = trial.markers.time, trial.markers.positions.copy()
+    fault, size = random.choice(FAULTS), random.choice(SIZES)
+    count = int(np.clip(random.choice(DURATIONS) / (time[1] - time[0]), 1, len(time) // 3))
+    count = random.integers(1, 5) if fault == "spike" else count
+    first = random.integers(1, len(time) - count)
+    first = random.choice([0, len(time) - count]) if random.random() < 1 / 6 else first
+    rows = slice(first, None if fault == "frozen" else first + count)
+    pair = random.choice(points.shape[1], 2, replace=False)
+    markers = pair[: 1 + (fault == "exchange" or random.random() < 1 / 6)]
+    for marker, other in zip(markers, pair[::-1], strict=False):
+        direction = random.normal(size=3)
+        offset = size * direction / np.linalg.norm(direction)
+        if fault == "scatter":
+            points[rows, marker] += random.normal(0, size, (count, 3))
+        elif fault == "bump":
+            points[rows, marker] += np.outer(np.hanning(count + 2)[1:-1], offset)
+        elif fault in ("held", "frozen"):
+            points[rows, marker] = points[max(first - 1, 0), marker]
+        elif fault == "code":
+            points[rows, marker] = random.choice([9.999, -9999, 999.999, -3.697e25])
+        elif fault == "exchange":
+            points[rows, marker] = trial.markers.positions[rows, other]
+        else:
+            points[rows, marker] += offset
+    words = f"{fault} of {size:g} m in markers {markers}, frames {first} + {count} of {len(time)}"
+    return replace(trial, markers=replace(trial.markers, positions=points)), words
+
+
+def share(errors: np.ndarray, clean: np.ndarray) -> float:
+    """Of each torque's peak, or of half the largest if that is more."""
     peaks = np.abs(clean).max(axis=0)
-    change, error, before = (
-        (np.abs(each) / peaks.clip(peaks.max() / 2)).max()
-        for each in (found - clean, found - true, clean - true)
-    )
-    if change < 0.1:
+    return (np.abs(errors) / peaks.clip(peaks.max() / 2)).max()
+
+
+def outcome(clean: Trial, faulty: Trial) -> str:
+    if clean.fit.repairs or clean.torques is None:
+        return f"the clean trial {'is repaired' if clean.fit.repairs else 'has a problem'}"
+    if faulty.torques is None:
+        return "the status is not 0"
+    if share(faulty.torques - clean.torques, clean.torques) < 0.1:
         return "within 10% of the clean trial"
-    return (
-        f"further off, and {'also' if error > before + 0.1 else 'not'} 10% further from the truth"
-    )
+    if clean.true is not None:
+        before, after = (share(x.torques - clean.true, clean.torques) for x in (clean, faulty))
+        if after < before + 0.1:
+            return "further off, but not 10% further from the truth"
+    return "further off, with status 0"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trials", choices=["arm", "shoulder", "adl"], nargs="?", default="arm")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=2000, help="of faults")
     options = parser.parse_args()
     warnings.simplefilter("ignore", br.ResultWarning)
-    seeds = range(options.first, options.first + options.count)
-    for name, count in Counter(map(outcome, seeds)).most_common():
+    counts: Counter[str] = Counter()
+    for random in map(np.random.default_rng, range(options.first, options.first + options.count)):
+        clean = clean_trial(random, options.trials)
+        counts[outcome(clean, with_fault(random, clean)[0])] += 1
+    for name, count in counts.most_common():
         print(f"{count:6} {name}")
 
 

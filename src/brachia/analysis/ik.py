@@ -5,18 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from brachia.analysis.markers.determinacy import Undetermined, described, undetermined_frames
-from brachia.analysis.markers.placement import LARGEST_ERROR, find_placement
+from brachia.analysis.markers.determinacy import Undetermined, described
+from brachia.analysis.markers.fitting import fit_recording
+from brachia.analysis.markers.placement import LARGEST_ERROR
 from brachia.analysis.markers.placement_fit import Placement
-from brachia.analysis.markers.poles import smooth_through_poles
 from brachia.analysis.markers.preparation import Recording, Side, filled_between, prepare
-from brachia.analysis.markers.repair.long_gaps import bridge_gaps
 from brachia.analysis.markers.repair.mislabelled import refuse_exchanged_labels
+from brachia.analysis.markers.repair.refits import fit_repaired
 from brachia.analysis.markers.repair.repairs import Repair, in_words
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.markers.tasks import Task, fitting_problem
-from brachia.analysis.markers.trajectory import LEAP, Trajectory
-from brachia.analysis.markers.trunk import Trunk, followed_trunk
+from brachia.analysis.markers.trajectory import LEAP
 from brachia.analysis.motions.motion import motion_table
 from brachia.analysis.plotting import Plottable
 from brachia.analysis.scaling.from_trial import factors_from_trial
@@ -25,11 +24,10 @@ from brachia.analysis.verdict.checks import MARKER_LIMIT, marker_problems
 from brachia.arguments import converts_arguments
 from brachia.arrays import Floats
 from brachia.engine.packing.solvers.ik import pack_rig
-from brachia.errors import AnalysisError, BrachiaError, InputError, listed, warn
+from brachia.errors import AnalysisError, BrachiaError, listed, warn
 from brachia.model import Model
 from brachia.model.changes.scaling import resized
 from brachia.model.frames import Vec3
-from brachia.signals.axes import Axes
 from brachia.signals.gaps import Gap
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
@@ -67,6 +65,8 @@ class InverseKinematics(Plottable):
     """By body, if the model was scaled from the trial. ``scale(model, factors=...)`` gives it."""
     problems: tuple[str, ...] = ()
     """Why the fit should not be trusted. Each is also raised as a `ResultWarning`."""
+    doubts: tuple[str, ...] = ()
+    """Those of the problems that are faults which could not be mended well enough."""
 
 
 @converts_arguments
@@ -94,26 +94,26 @@ def inverse_kinematics(
     take their values from the table `coordinates`. `up` is the recording's vertical axis,
     ``side="left"`` mirrors it, and `rename` maps its names to the model's.
 
-    `repair` puts exchanged labels back, and takes spikes, held markers and codes for missing values
-    as gaps. `resize` scales the model from the trial, if that clearly improves the fit.
+    `repair` puts exchanged labels back, and takes spikes, held markers, codes for missing values
+    and markers that stray from their bodies as gaps. `resize` scales the model from the trial, if
+    that clearly improves the fit.
     `smooth_poles` keeps angles smooth near gimbal lock. Without `place` none of this is done, and
     the markers are fitted as OpenSim fits them: not placed, not followed, and with their gaps.
 
-    A fit worse than `marker_limit` metres RMS, or twice that in any frame, is a problem.
+    A fit worse than `marker_limit` metres RMS, or twice that in any frame, is a problem. With
+    `repair`, so is a gap that leaves the torques uncertain.
     """
-    notes = [*markers.notes]
-    recording = prepare(
-        model, markers, up, side, rename, notes, repair=place and repair, span=(start, end)
-    )
+    notes, mends = [*markers.notes], place and repair
+    recording = prepare(model, markers, up, side, rename, notes, repair=mends, span=(start, end))
     if place:
         trial, filled = filled_between(recording.trial, start, end, notes)
     else:
         trial, filled = recording.trial.between(start, end), ()
-    recording = recording.with_trial(trial)
+    recording = replace(recording.with_trial(trial), filled=filled)
     solver, goals = fitting_problem(model, recording, [*tasks], weights or {}, coordinates, notes)
 
     def fitted(model: Model, solver: Solver) -> InverseKinematics:
-        return solve(model, recording, solver, goals, place, [*notes], filled, smooth_poles)
+        return solve(model, recording, solver, goals, place, notes, smooth_poles, mends)
 
     def remedied(error: float) -> InverseKinematics | None:
         """Look for the cause of a poor fit in the labels, and then in the subject's size."""
@@ -157,37 +157,24 @@ def solve(
     goals: Goals,
     place: bool,
     notes: list[str],
-    filled: tuple[Gap, ...] = (),
     smooth_poles: bool = False,
+    repair: bool = False,
 ) -> InverseKinematics:
-    names, axes = tuple(model.marker_names[marker] for marker in solver.markers), recording.axes
-    if not goals.seen.any():
-        raise InputError(
-            f"{recording.trial.label} shows none of {listed(names)} in the frames asked for"
-        )
-    # A free root seldom needs placing, so its fit is made first, and shows whether it does.
-    path = _traced(model, solver, goals) if solver.floats else None
-    placement, trunk = None, None
-    if place:
-        goals, placement, trunk = _placed(model, solver, goals, axes, notes, path)
-    if path is None or placement or trunk:
-        path = _traced(model, solver, goals)
+    """With `repair`, the fit is made again without the markers that it shows to stray."""
+    if repair:
+        fitting = fit_repaired(model, recording, solver, goals, smooth_poles)
+    else:
+        fitting = fit_recording(model, recording, solver, goals, place, smooth_poles)
+    recording, trial, path = fitting.recording, fitting.markers, fitting.path
+    placement, trunk, axes = fitting.placement, fitting.trunk, recording.axes
+    notes = [*in_words(recording.repairs), *notes, *fitting.notes]
     is_turned = (
         axes.mirrored
         or axes.up != axes.vertical
         or bool(placement and abs(placement.heading) > _NOTICEABLE_TURN)
         or bool(trunk and trunk.turns)
     )
-    trial, seen = replace(recording.trial, names=names, positions=goals.markers), goals.seen
-    if not seen.any():
-        raise InputError(f"{trial.label} never shows enough of the trunk to follow it")
-    if (failed := np.isinf(path.error)).any():
-        raise AnalysisError(f"inverse kinematics did not converge at {trial.time[failed][0]:g} s")
-    if place:
-        goals = bridge_gaps(model, solver, goals, path)
-    if place and smooth_poles:
-        notes += smooth_through_poles(model, solver, goals, path)
-    errors = _errors(trial, np.where(seen, path.distances, np.nan), filled)
+    errors = _errors(trial, np.where(fitting.goals.seen, path.distances, np.nan), recording.filled)
     rms_error, largest = _rms_error(errors, trial.label), np.fmax.reduce(errors.values, initial=0)
     unknown = path.undetermined
     path.q[unknown] = np.nan
@@ -199,40 +186,17 @@ def solve(
         errors=errors,
         rms_error=rms_error,
         max_error=float(largest.max()),
-        worst_marker=names[largest.argmax()],
+        worst_marker=trial.names[largest.argmax()],
         placement=placement,
         markers=trial,
         undetermined=runs,
-        notes=(*in_words(recording.repairs), *notes, *_remarks(solver, motion)),
-        filled=filled,
+        notes=(*notes, *_remarks(solver, motion)),
+        filled=recording.filled,
         repairs=recording.repairs,
+        doubts=fitting.doubts,
         is_moved=bool(is_turned or placement or trunk),
         is_turned=is_turned,
     )
-
-
-def _traced(model: Model, solver: Solver, goals: Goals) -> Trajectory:
-    undetermined = undetermined_frames(model, solver, goals.seen)
-    return Trajectory(solver, goals, undetermined, "Inverse kinematics")
-
-
-def _placed(
-    model: Model,
-    solver: Solver,
-    goals: Goals,
-    axes: Axes,
-    notes: list[str],
-    path: Trajectory | None,
-) -> tuple[Goals, Placement | None, Trunk | None]:
-    if trunk := followed_trunk(model, solver, goals, notes):
-        goals = replace(goals, markers=trunk.steadied(goals.markers))
-    placing: list[str] = []
-    if placement := find_placement(model, solver, goals, axes, placing, path):
-        goals = replace(goals, markers=placement.apply(goals.markers))
-    if trunk and (seated := trunk.seated(solver, goals, is_placed=bool(placement))):
-        goals, placing = seated, ["the recording was moved so that its trunk meets the model's"]
-    notes += placing
-    return goals, placement, trunk
 
 
 def _errors(trial: Markers, distances: Floats, filled: Iterable[Gap]) -> Table:

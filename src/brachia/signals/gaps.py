@@ -1,7 +1,9 @@
 """Gaps in marker recordings: short ones are filled, long ones are listed and left empty."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +16,7 @@ LONGEST_FILLED = 0.1
 """Seconds. The arm moves at a few hertz, so this much can be bridged to about a millimetre."""
 
 _LARGEST_ERROR, _ERROR_TO_NOISE = 0.0025, 2.5  # m RMS that a prediction expects; and times σ
+_MEASURED, _MEASURED_TO_NOISE = 0.001, 2.0  # m and times σ: the error of a good measurement
 _LONGEST_EXTENDED = 0.03  # s
 _FEWEST_KNOWN, _MOST_KNOWN = 2, 16  # frames in all, and on either side
 _FURTHEST_KNOWN = 1.0  # s
@@ -59,7 +62,10 @@ def fill_gaps(markers: Markers, longest: float = LONGEST_FILLED) -> Filling:
     duration = (time[stop + 1] - time[first]) * (stop - first) / (stop - first + 1)
     short = duration <= longest * 1.01  # time stamps are rounded
     filled, is_filled = _filled(markers, gaps, short)
-    return Filling(filled, *(_described(markers, *gaps[:, at]) for at in (is_filled, ~is_filled)))
+    return Filling(
+        filled,
+        *(_described(markers.time, markers.names, *gaps[:, at]) for at in (is_filled, ~is_filled)),
+    )
 
 
 def extend_ends(markers: Markers, whole: Markers) -> Markers:
@@ -72,9 +78,39 @@ def extend_ends(markers: Markers, whole: Markers) -> Markers:
     return _filled(markers, gaps, at_end & is_brief)[0]
 
 
+def fill_errors(markers: Markers, filled: Bools) -> Floats:
+    """The RMS error to expect of each position that is `filled[frame, marker]`, where that is
+    more than a measurement's; and otherwise 0."""
+    holed = replace(markers, positions=np.where(filled[..., None], np.nan, markers.positions))
+    gaps, errors = _runs(_missing(holed)), np.zeros(filled.shape)
+    for each in _predictions(holed, gaps, filled[gaps[1], gaps[0]]):
+        is_worse = each.errors.max(axis=1) > _MEASURED + _MEASURED_TO_NOISE * each.noise
+        errors[each.frames[is_worse], each.marker] = each.errors[is_worse]
+    return errors * filled
+
+
+class _Prediction(NamedTuple):
+    """Of some gaps in one marker."""
+
+    marker: int
+    noise: float
+    gaps: Ints
+    frames: Ints  # [gap, frame]
+    points: Floats  # [gap, frame, 3]
+    errors: Floats  # [gap, frame]
+
+
 def _filled(markers: Markers, gaps: Ints, is_tried: Bools) -> tuple[Markers, Bools]:
     """With those gaps filled that are tried and predicted well, and which they are."""
     positions, is_filled = markers.positions.copy(), np.zeros(len(is_tried), bool)
+    for each in _predictions(markers, gaps, is_tried):
+        is_good = each.errors.max(axis=1) < _LARGEST_ERROR + _ERROR_TO_NOISE * each.noise
+        is_filled[each.gaps] = is_good
+        positions[each.frames[is_good], each.marker] = each.points[is_good]
+    return replace(markers, positions=positions), is_filled
+
+
+def _predictions(markers: Markers, gaps: Ints, is_tried: Bools) -> Iterator[_Prediction]:
     time, missing = even_times(markers.time), _missing(markers)
     for marker in np.unique(gaps[0, is_tried]).tolist():
         track, tried = markers.positions[:, marker], np.flatnonzero(is_tried & (gaps[0] == marker))
@@ -88,10 +124,8 @@ def _filled(markers: Markers, gaps: Ints, is_tried: Bools) -> tuple[Markers, Boo
                 alike.setdefault((ticks.tobytes(), len(known)), []).append((gap, known, wanted))
         for group in alike.values():
             which, known, wanted = map(np.array, zip(*group, strict=True))
-            points, errors = predicted(time[known[0]], time[wanted[0]], track[known], noise)
-            is_filled[which] = is_good = errors < _LARGEST_ERROR + _ERROR_TO_NOISE * noise
-            positions[wanted[is_good], marker] = points[is_good]
-    return replace(markers, positions=positions), is_filled
+            found = predicted(time[known[0]], time[wanted[0]], track[known], noise)
+            yield _Prediction(marker, noise, which, wanted, *found)
 
 
 def _support(time: Floats, seen: Ints, first: int, stop: int) -> Ints:
@@ -108,6 +142,11 @@ def _outward(length: int) -> Ints:
     count = min(3 + 2 * length, _MOST_KNOWN)
     steps = np.arange(count)
     return np.asarray(1 + steps + steps**2 * max(4 * length - count, 0) // count**2)
+
+
+def gaps_of(time: Floats, names: Sequence[str], missing: Bools) -> tuple[Gap, ...]:
+    """The runs of `missing[frame, marker]`."""
+    return _described(time, names, *_runs(missing))
 
 
 def true_runs(flags: Bools) -> tuple[Ints, Ints]:
@@ -127,7 +166,10 @@ def _runs(missing: Bools) -> Ints:
     return np.array([marker[::2], edge[::2], edge[1::2]])
 
 
-def _described(markers: Markers, marker: Ints, first: Ints, stop: Ints) -> tuple[Gap, ...]:
-    names = (markers.names[place] for place in marker)
-    starts, ends = markers.time[first].tolist(), markers.time[stop - 1].tolist()
-    return tuple(map(Gap, names, starts, ends, (stop - first).tolist()))
+def _described(
+    time: Floats, names: Sequence[str], marker: Ints, first: Ints, stop: Ints
+) -> tuple[Gap, ...]:
+    starts, ends = time[first].tolist(), time[stop - 1].tolist()
+    return tuple(
+        map(Gap, (names[place] for place in marker), starts, ends, (stop - first).tolist())
+    )

@@ -12,7 +12,9 @@ from brachia.arrays import Floats
 FOURTH_DIFFERENCE = 12.9
 """The median length of the fourth difference of white noise in space, in deviations."""
 
-_FINEST = 5e-5  # m; the least noise that is assumed
+FINEST = 5e-5
+"""Metres: the least noise that is assumed."""
+
 _MOST_SCALE = 30.0  # times the track's usual variance of noise, as in a part that is seen badly
 _SPEED, _ACCELERATION = 2.0, 10.0  # m/s and m/s²; any hypothesis allows such a parabola
 _ROUGH, _ROUGH_TIME = 10.0 ** np.arange(-6, 2), 0.3  # m² and s, of Matérn covariances
@@ -22,12 +24,17 @@ _TREMOR_SIZES = np.array([0.002, 0.015]) ** 2  # m²
 _JUMP_COST = 16.0  # of twice the log likelihood; it makes a jump of about 5 deviations count
 
 
+def lengths_of(vectors: Floats) -> Floats:
+    """Along the last axis; several times faster than NumPy's norm."""
+    return np.asarray(np.sqrt(np.einsum("...x,...x->...", vectors, vectors)))
+
+
 def noise_of(tracks: Floats) -> float:
     """The deviation of white noise along each axis of `tracks[frame, ..., 3]`."""
     snaps = np.diff(tracks, 4, axis=0)
     sizes = np.sort(np.einsum("...x,...x->...", snaps, snaps), axis=None)  # with NaN last
     seen = np.count_nonzero(sizes >= 0)
-    return max(float(np.sqrt(sizes[seen // 2])) / FOURTH_DIFFERENCE if seen else 0.0, _FINEST)
+    return max(float(np.sqrt(sizes[seen // 2])) / FOURTH_DIFFERENCE if seen else 0.0, FINEST)
 
 
 def matern(distance: Floats) -> Floats:
@@ -37,7 +44,7 @@ def matern(distance: Floats) -> Floats:
 
 
 def predicted(known: Floats, wanted: Floats, points: Floats, noise: float) -> tuple[Floats, Floats]:
-    """The means at the `wanted` times, [case, time, 3], and each case's largest RMS error.
+    """The means at the `wanted` times, [case, time, 3], and their RMS errors, [case, time].
 
     `points[case, time, 3]` were seen at the `known` times, which all cases share.
     """
@@ -54,7 +61,7 @@ def predicted(known: Floats, wanted: Floats, points: Floats, noise: float) -> tu
     mean = (weights * means).sum(axis=0)
     spread = (weights * (variances[..., None] * scales[:, None] + (means - mean) ** 2)).sum(axis=0)
     mean, spread = (each.reshape(len(wanted), -1, 3).swapaxes(0, 1) for each in (mean, spread))
-    return level + noise * mean, noise * np.sqrt(spread.sum(axis=2).max(axis=1).clip(0))
+    return level + noise * mean, noise * np.sqrt(spread.sum(axis=2).clip(0))
 
 
 def unexplained_steps(time: Floats, tracks: Floats, noise: float) -> Floats:

@@ -1,23 +1,49 @@
 """The distances between markers, which tell a subject's size and labels without any fit."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from brachia.arrays import Floats
+from brachia.arrays import Bools, Floats
 from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.solvers.ik import pack_rig
 from brachia.engine.queries.poses import default_pose, marker_positions
 from brachia.model import Model
+from brachia.model.frames import Frame
 from brachia.signals.markers import Markers
 from brachia.signals.timeline import columns_of
+from brachia.signals.tracks import lengths_of
 
 _SIZING_FRAMES = 5
 _LEAST_SIZING_DISTANCE = 0.01  # m
 _POSES, _TURN, _SLIDE = 24, 1.5, 0.02  # rad and m each way from the default
 _PLACEMENT_ERROR = 0.01  # m
 _FRAMES = 9
+
+
+class MarkerLayout(NamedTuple):
+    """Which of a trial's markers belong together."""
+
+    mates: Bools
+    """[marker, marker]: whether the two are others on the same body."""
+    is_on_base: Bools
+    """Whether the marker is on the ground, or on a body that is joined to it."""
+
+    @classmethod
+    def of(cls, model: Model, names: tuple[str, ...]) -> "MarkerLayout":
+        if (layout := (known := _layouts(model)).get(names)) is None:
+            on = {marker.name: marker.frame.body for marker in model.markers}
+            bodies = np.array([on[name] for name in names], object)
+            limbs = {j.child.body for j in model.joints if j.parent.body != Frame().body}
+            mates = (bodies[:, None] == bodies) & ~np.eye(len(names), dtype=bool)
+            layout = known[names] = cls(mates, np.array([body not in limbs for body in bodies]))
+        return layout
+
+
+@per_model
+def _layouts(_: Model) -> dict[tuple[str, ...], MarkerLayout]:
+    return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +61,9 @@ class ExpectedDistances:
         """For a subject of the trial's size."""
         columns = columns_of("marker", trial.names, model.marker_names)
         size = subject_size(markers_at_default(model)[columns], trial.positions)
-        points = _markers_at_samples(model)[:, columns]
         size = size if size > 0 else 1.0
-        distances = size * distances_between(points)
-        return cls(size, distances.mean(axis=0), np.hypot(distances.std(axis=0), _PLACEMENT_ERROR))
+        mean, spread = size * _sampled_distances(model).take(columns, 1).take(columns, 2)
+        return cls(size, mean, np.hypot(spread, _PLACEMENT_ERROR))
 
     def size_error(self, positions: Floats) -> float:
         """About the RMS marker error that the subject's size causes on the unscaled model.
@@ -82,14 +107,15 @@ def sample_poses(model: Model) -> Floats:
 
 
 @per_model
-def _markers_at_samples(model: Model) -> Floats:
-    return marker_positions(model, sample_poses(model))
+def _sampled_distances(model: Model) -> Floats:
+    """Their means and standard deviations over the sample poses: [2, marker, marker]."""
+    distances = distances_between(marker_positions(model, sample_poses(model)))
+    return np.array([distances.mean(axis=0), distances.std(axis=0)])
 
 
 def distances_between(points: Floats) -> Floats:
     """[..., marker, 3] to [..., marker, marker]."""
-    offsets = points[..., :, None, :] - points[..., None, :, :]
-    return np.asarray(np.sqrt(np.einsum("...x,...x->...", offsets, offsets)))
+    return lengths_of(points[..., :, None, :] - points[..., None, :, :])
 
 
 def subject_size(on_model: Floats, positions: Floats) -> float:
@@ -104,6 +130,8 @@ def subject_size(on_model: Floats, positions: Floats) -> float:
 
 def _fullest(positions: Floats, most: int) -> Floats:
     """Frames spread over those with the fewest gaps."""
+    if not np.isnan(positions.sum()):
+        return positions[:: len(positions) // most + 1]
     missing = np.isnan(positions[..., 0]).sum(axis=1)
     fullest = np.flatnonzero(missing == missing.min())
     return positions[fullest[:: len(fullest) // most + 1]]

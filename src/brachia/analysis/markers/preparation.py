@@ -34,6 +34,7 @@ class Recording:
     recorded_names: tuple[str, ...]
     """What the original calls each marker of the trial."""
     repairs: tuple[Repair, ...] = ()
+    filled: tuple[Gap, ...] = ()
 
     def select(self, names: Iterable[str]) -> Self:
         trial = self.trial.select(names)

@@ -7,6 +7,7 @@ import numpy as np
 from brachia.analysis.markers.solver import NO_GAIN, OUT_OF_RANGE, Fits, Goals, Solver
 from brachia.arrays import Bools, Floats, Ints
 from brachia.progress import report
+from brachia.signals.tracks import lengths_of
 
 LEAP = 1.0
 """Radians in one frame. No limb turns so fast, though Euler angles near gimbal lock do."""
@@ -33,18 +34,24 @@ class Trajectory:
         task: str = "",
         *,
         continuous: bool = True,
+        near: Floats | None = None,
     ) -> None:
         """`undetermined` [frame, coordinate] marks what cannot guide the next frame. Progress is
         reported under the name of `task`, if it has one. Unless the angles are to be `continuous`,
-        only a poor fit is searched."""
+        only a poor fit is searched. With a pose to start `near` for each frame, none is."""
         self._solver, self._goals, self._is_continuous = solver, goals, continuous
         self.q = np.zeros((len(goals), len(solver.rig.default)))
+        self.misses = np.zeros(goals.markers.shape)
+        """[frame, marker, 3]; from the model's marker to the recorded one, and NaN in a gap."""
         self.distances = np.zeros(goals.markers.shape[:2])
-        """[frame, marker]; NaN in a gap."""
+        """Their lengths."""
         self.error = np.zeros(len(goals))
         """The root of each frame's cost; inf where it did not converge."""
         self.undetermined = np.zeros(self.q.shape, bool) if undetermined is None else undetermined
-        self._trace(task)
+        if near is None:
+            self._trace(task)
+        else:
+            self.store(slice(None), solver.fit(goals, near))
 
     def _trace(self, task: str) -> None:
         count, first, pose, size = len(self._goals), 0, self._search(0), _BLOCK
@@ -68,7 +75,7 @@ class Trajectory:
         """Take the first `count` of `fits` for these frames."""
         misses = fits.misses[:count]
         self.q[frames], self.error[frames] = fits.q[:count], fits.error[:count]
-        self.distances[frames] = np.sqrt(np.einsum("fmx,fmx->fm", misses, misses))
+        self.misses[frames], self.distances[frames] = misses, lengths_of(misses)
 
     def _search(self, frame: int, usual: float = 0.0) -> Floats:
         """The best pose, guided by the last value that each coordinate is known to have had."""

@@ -58,18 +58,19 @@ def marker_check(fit: "InverseKinematics", limit: float | None = None) -> Check:
 def marker_problems(
     fit: "InverseKinematics", limit: float | None, model: Model | None = None
 ) -> list[str]:
-    """A sentence if the fit passes `limit` metres RMS, or twice that in any frame.
+    """A sentence if the fit passes `limit` metres RMS, or twice that in any frame; and its doubts.
 
     With the `model`, it names what kept that from following the markers in the worst frame.
     """
     if limit is None or (check := marker_check(fit, limit)).passed:
-        return []
+        return [*fit.doubts]
     frame = int(np.nanargmax(fit.errors[fit.worst_marker]))
     worst, is_local = fit.errors.time[frame], fit.rms_error <= limit
     cause = _hindrance(model, fit, frame) if model and is_local else ""
     return [
         f"The model does not fit the markers: {check.found} at {worst:g} s (limits: {check.limit})."
-        f" {cause or check.advice}"
+        f" {cause or check.advice}",
+        *fit.doubts,
     ]
 
 

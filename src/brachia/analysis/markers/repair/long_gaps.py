@@ -23,14 +23,10 @@ _FILTERED_NOISE = 2050.0  # m/s² that the usual filter leaves of 1 m of noise, 
 
 
 def bridge_gaps(model: Model, solver: Solver, goals: Goals, path: Trajectory) -> Goals:
-    """Refit `path` in the gaps that leave its pose determined, and return the goals so filled.
-
-    `path.undetermined` gains what the remaining markers determine too weakly.
-    """
+    """Refit `path` in the gaps that leave its pose determined, and return the goals so filled."""
     missing = ~goals.seen
     if not missing.any() or len(solver.tasks):  # tasks say what a gap should hold
         return goals
-    _mark_weak(solver, goals, path)
     known = ~path.undetermined.any(axis=1)
     filled = replace(goals, markers=goals.markers.copy())
     for marker in np.flatnonzero(missing.any(axis=0)).tolist():
@@ -48,9 +44,14 @@ def bridge_gaps(model: Model, solver: Solver, goals: Goals, path: Trajectory) ->
     return filled
 
 
-def _mark_weak(solver: Solver, goals: Goals, path: Trajectory) -> None:
-    """An angle that has lost most of its lever is turned by the fit's error and shaken by noise."""
+def mark_weak(solver: Solver, goals: Goals, path: Trajectory) -> None:
+    """Add to `path.undetermined` what the markers that remain in a gap determine too weakly.
+
+    An angle that has lost most of its lever is turned by the fit's error and shaken by noise.
+    """
     missing, undetermined = ~goals.seen, path.undetermined
+    if not missing.any() or len(solver.tasks):
+        return
     absent = np.asarray(missing.all(axis=0))
     frames = np.flatnonzero(missing[:, ~absent].any(axis=1) & ~undetermined.any(axis=1))
     asked, q = goals[frames], path.q[frames]

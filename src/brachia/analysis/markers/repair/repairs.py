@@ -7,37 +7,40 @@ from typing import Literal
 
 import numpy as np
 
-from brachia.analysis.markers.distances import ExpectedDistances
+from brachia.analysis.markers.distances import ExpectedDistances, MarkerLayout
 from brachia.analysis.markers.repair.labels import true_labels
+from brachia.analysis.markers.repair.shifts import is_jolt, take_out_steps
 from brachia.analysis.markers.repair.smoothed_spikes import smoothed_spikes
 from brachia.analysis.markers.repair.spikes import find_breaks, rough_markers, usual_jolt
 from brachia.analysis.markers.repair.stand_ins import held_frames, missing_value_codes
 from brachia.arrays import Bools, Floats, Ints
 from brachia.errors import listed
 from brachia.model import Model
-from brachia.signals.gaps import extend_ends, true_runs
+from brachia.signals.gaps import Gap, extend_ends, fill_gaps, true_runs
 from brachia.signals.markers import Markers
+from brachia.signals.tracks import noise_of
 
-Fault = Literal["code", "held", "spike", "noisy", "shifted", "displaced", "exchanged"]
+Fault = Literal["code", "held", "spike", "noisy", "shifted", "displaced", "strayed", "exchanged"]
 
 IN_WORDS: dict[Fault, str] = {
     "code": "a code for a missing value was taken as a gap",
     "held": "a marker that repeats its last value was taken as a gap",
     "spike": "a spike was taken as a gap",
     "noisy": "a burst of noise was taken as a gap",
-    "shifted": "a small step in a marker's track was made gradual",
+    "shifted": "a small step in a marker's track was taken out",
     "displaced": "a marker that leaps away and stays there was taken as a gap",
+    "strayed": "a marker that strays from its body was taken as a gap",
     "exchanged": "exchanged labels were put back",
 }
 _LEAST_SPIKE, _LEAST_IN_CLUSTER = 0.003, 0.016  # m; a cluster's other markers hold its body steady
 _CLUSTER = 4  # markers on a body, which is one more than it needs
-_LARGEST_SHIFT, _SPREAD = 0.025, 1.5  # m, and the seconds over which it is spread
+_LARGEST_SHIFT = 0.025  # m
 _CLEARLY_WORSE = 2.0  # of misfit
 
 
 @dataclass(frozen=True)
 class Repair:
-    """A fault in a run of frames. Labels are put back, shifts smoothed, and the rest made gaps."""
+    """A fault in a run of frames. Labels are put back, shifts taken out, and the rest made gaps."""
 
     fault: Fault
     markers: tuple[str, ...]
@@ -46,6 +49,10 @@ class Repair:
     end: float
     """The time of its last frame."""
     frames: int
+
+    @property
+    def is_gap(self) -> bool:
+        return self.fault not in ("shifted", "exchanged")
 
     def __str__(self) -> str:
         when = f"from {self.start:g} to {self.end:g}" if self.frames > 1 else f"at {self.start:g}"
@@ -64,13 +71,14 @@ def repaired(model: Model, trial: Markers, wanted: slice) -> tuple[Markers, list
     """
     if len(trial) < 3:
         return trial, []
-    recorded, (trial, repairs) = trial, _as_gaps(trial, held_frames(trial.positions), "held")
-    least = _least_spikes(model, trial)
+    recorded, layout = trial, MarkerLayout.of(model, trial.names)
+    trial, repairs = _as_gaps(trial, held_frames(trial.positions, layout), "held")
+    least = _least_spikes(layout, trial)
     rough = rough_markers(trial.positions, least)
     if len(rough) and (columns := true_labels(model, recorded)) is not None:
         positions = np.take_along_axis(recorded.positions, columns[..., None], axis=1)
         trial = replace(trial, positions=positions)
-        trial, repairs = _as_gaps(trial, held_frames(positions), "held")
+        trial, repairs = _as_gaps(trial, held_frames(positions, layout), "held")
         repairs += _exchanges(trial, columns)
     smoothed = smoothed_spikes(trial.time, trial.positions, least)
     if len(rough) or smoothed.any():
@@ -84,20 +92,29 @@ def _without_breaks(
 ) -> tuple[Markers, list[Repair]]:
     spikes, bursts, displaced, shifted = np.zeros((4, len(trial), len(trial.names)), bool)
     time, positions = trial.time, trial.positions.copy()
+    mates, noise = MarkerLayout.of(model, trial.names).mates, noise_of(positions)
     for marker in rough.tolist():
         track = trial.positions[:, marker]
-        spikes[:, marker], bursts[:, marker], jumps = find_breaks(time, track, least[marker])
+        spikes[:, marker], bursts[:, marker], jumps = find_breaks(time, track, least[marker], noise)
         sizes = np.linalg.norm(jumps, axis=1)
         leaps = np.flatnonzero(sizes > _LARGEST_SHIFT)
         displaced[:, marker] = _displaced(model, trial, marker, leaps, wanted)
-        shifted[:, marker] = (sizes > 0) & (sizes <= _LARGEST_SHIFT)
-        for frame in np.flatnonzero(shifted[:, marker]).tolist():
-            _spread(time - time[frame], positions[:, marker], jumps[frame])
+        steps = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST_SHIFT))
+        steps = steps[~is_jolt(track, trial.positions[:, mates[marker]], steps, sizes[steps])]
+        shifted[steps, marker] = True
+        take_out_steps(time, positions[:, marker], steps, jumps[steps])
     spikes |= smoothed & ~bursts
     trial, brief = _as_gaps(replace(trial, positions=positions), spikes, "spike")
     trial, noisy = _as_gaps(trial, bursts, "noisy")
     trial, lasting = _as_gaps(trial, displaced & ~spikes & ~bursts, "displaced")
     return trial, _runs_of(trial, shifted, "shifted") + brief + noisy + lasting
+
+
+def without_strays(trial: Markers, strays: Bools) -> tuple[Markers, list[Repair], tuple[Gap, ...]]:
+    """With a gap for each of `strays[frame, marker]`; and those gaps that could be filled."""
+    holed, repairs = _as_gaps(trial, strays, "strayed")
+    filling = fill_gaps(extend_ends(holed, trial))
+    return filling.markers, repairs, filling.filled
 
 
 def in_words(repairs: Iterable[Repair]) -> list[str]:
@@ -108,23 +125,14 @@ def in_words(repairs: Iterable[Repair]) -> list[str]:
     return [f"{IN_WORDS[fault]}: {listed(where)}" for fault, where in kinds.items()]
 
 
-def _least_spikes(model: Model, trial: Markers) -> Floats:
+def _least_spikes(layout: MarkerLayout, trial: Markers) -> Floats:
     """The smallest spike that counts in each marker. Markers that share a body steady each other,
     so there it must stand out from the jolts of the whole recording."""
-    bodies = {marker.name: marker.frame.body for marker in model.markers}
-    own = [bodies[name] for name in trial.names]
-    sharing = np.array([own.count(body) for body in own])
+    sharing = 1 + layout.mates.sum(axis=1)
     least = np.where(sharing < _CLUSTER, _LEAST_SPIKE, _LEAST_IN_CLUSTER)
     if (is_few := (sharing > 1) & (sharing < _CLUSTER)).any():
         least[is_few] = np.clip(3 * usual_jolt(trial.positions), _LEAST_SPIKE, _LEAST_IN_CLUSTER)
     return least
-
-
-def _spread(lags: Floats, track: Floats, jump: Floats) -> None:
-    """Make the jump at a lag of 0 so gradual that it takes no torque, whichever side is right."""
-    near = slice(*lags.searchsorted([-_SPREAD / 2, _SPREAD / 2]))
-    gradual = (1 + np.sin(np.pi * lags[near] / _SPREAD)) / 2
-    track[near] += np.outer(gradual - (lags[near] >= 0), jump)
 
 
 def _runs_of(trial: Markers, faulty: Bools, fault: Fault) -> list[Repair]:

@@ -14,7 +14,7 @@ import numpy as np
 from brachia.arrays import Bools, Floats, Ints
 from brachia.signals.gaps import LONGEST_FILLED, true_runs
 from brachia.signals.timeline import even_times
-from brachia.signals.tracks import FOURTH_DIFFERENCE, noise_of, unexplained_steps
+from brachia.signals.tracks import FOURTH_DIFFERENCE, lengths_of, noise_of, unexplained_steps
 
 _JUDGED, _AROUND = 14, 7  # steps that are judged together, and those to either side of them
 _BESIDE = 4  # steps to either side of a suspect that are judged with it
@@ -53,7 +53,7 @@ def rough_markers(positions: Floats, least: Floats) -> Ints:
 def usual_jolt(positions: Floats) -> float:
     """By how much a typical marker's largest third differences exceed those of white noise, as
     they do when soft tissue shakes or cameras hand a marker over."""
-    jerks = _sizes(np.diff(positions, 3, axis=0))
+    jerks = lengths_of(np.diff(positions, 3, axis=0))
     jerks = np.sort(jerks[:: len(jerks) // _SAMPLED + 1], axis=0)  # with NaN last
     counts = (~np.isnan(jerks)).sum(axis=0)
     if not len(seen := np.flatnonzero(counts)):
@@ -62,15 +62,16 @@ def usual_jolt(positions: Floats) -> float:
     return float(np.sort(high - 2 * median)[len(seen) // 2])
 
 
-def find_breaks(time: Floats, track: Floats, least: float) -> Breaks:
-    """Nothing under `least` metres counts."""
+def find_breaks(time: Floats, track: Floats, least: float, noise: float) -> Breaks:
+    """Nothing under `least` metres counts. The track is at least as noisy as the recording."""
+    noise = max(noise, noise_of(track))
     spikes, bursts = np.zeros((2, len(time)), bool)
     jumps = np.zeros_like(track)
     seen = np.flatnonzero(~np.isnan(track[:, 0]))
     longest_step = LONGEST_FILLED + 2 * (time[-1] - time[0]) / len(time)
     for frames in np.split(seen, np.flatnonzero(np.diff(time[seen]) > longest_step) + 1):
         if len(frames) >= _FEWEST and len(suspects := _suspects(track[frames], least)):
-            part, noise = (even_times(time)[frames], track[frames]), noise_of(track)
+            part = even_times(time)[frames], track[frames]
             steps = _steps(*part, suspects, noise)
             spikes[frames], jumps[frames] = _classified(*part, steps.copy(), noise, least)
             bursts[frames] = _bursts(*part, steps, spikes[frames], noise, least)
@@ -84,7 +85,7 @@ def _bursts(
     """The frames that are far noisier than the usual, once the `spikes` have lost their `steps`."""
     moves = np.diff(track, axis=0) - steps * (spikes[1:] | spikes[:-1])[:, None]
     interval = np.median(intervals := np.diff(time))
-    snaps = interval * _sizes(np.diff(moves / intervals[:, None], 3, axis=0))
+    snaps = interval * lengths_of(np.diff(moves / intervals[:, None], 3, axis=0))
     of_noise = FOURTH_DIFFERENCE * max(_BURST_NOISE * noise, _BURST_LEAST * least)
     is_rough = np.pad(snaps > max(of_noise, _LARGEST_SNAP * interval**4), 2)
     counts = np.convolve(np.pad(is_rough, _BURST_FRAMES // 2), np.ones(_BURST_FRAMES), "valid")
@@ -114,7 +115,7 @@ def _steps(time: Floats, track: Floats, suspects: Ints, noise: float) -> Floats:
 
 def _drop_movements(time: Floats, steps: Floats) -> None:
     """Steps that go on in one direction are a movement that is too fast for the frame rate."""
-    sizes = _sizes(steps)
+    sizes = lengths_of(steps)
     is_aligned = np.vecdot(steps[1:], steps[:-1]) > _ALIGNED * sizes[1:] * sizes[:-1]
     for first, last in zip(*true_runs(is_aligned), strict=True):
         if time[last + 1] - time[first] > _BRIEFEST_MOVEMENT:
@@ -151,10 +152,10 @@ def _classified(
     spikes, jumps, moves = np.zeros(len(time), bool), np.zeros_like(track), np.diff(track, axis=0)
     longest = max(round(LONGEST_FILLED / np.median(np.diff(time))), _LONGEST)
     # The first or last step of the track's briskest movement must not pass for a break.
-    brisk = _sizes(np.diff(moves - steps, 2, axis=0)).max()
+    brisk = lengths_of(np.diff(moves - steps, 2, axis=0)).max()
     for first in np.flatnonzero(steps.any(axis=1)).tolist():
         ahead = steps[first : first + longest + 1]
-        offsets = _sizes(ahead.cumsum(axis=0))
+        offsets = lengths_of(ahead.cumsum(axis=0))
         heights = np.maximum.accumulate(offsets)
         is_back = ahead.any(axis=1) & (offsets < np.maximum(_RETURNED * heights, _LEFT * noise))
         if offsets[0] and is_back[1:].any():
@@ -164,20 +165,16 @@ def _classified(
     for inward in slice(None), slice(None, None, -1):  # at an end, a spike has only one edge
         outer = steps[inward][: min(longest, len(time) - _FEWEST // 2)]
         if len(places := np.flatnonzero(outer.any(axis=1))):
-            offsets = _sizes(outer[places[-1] :: -1].cumsum(axis=0))
+            offsets = lengths_of(outer[places[-1] :: -1].cumsum(axis=0))
             # A movement leaves the track gradually and goes on, and a spike leaves it at once.
-            is_ramp = offsets[-1] > max(_ALIGNED * _sizes(outer).sum(), offsets[0] / _RETURNED)
+            is_ramp = offsets[-1] > max(_ALIGNED * lengths_of(outer).sum(), offsets[0] / _RETURNED)
             if is_ramp or offsets[0] < _BRISK_AT_END * (brisk - _NOISE_PEAK * noise):
                 outer[:] = 0
             elif offsets.max() > least * np.sqrt(places[-1] + 1):
                 spikes[inward][: places[-1] + 1], outer[:] = True, 0
-    sizes = _sizes(steps)
+    sizes = lengths_of(steps)
     is_alone = np.convolve(sizes, [1, 1, 0, 1, 1], "same") < _ALONE * sizes
-    is_alone[1:-1] &= sizes[1:-1] > _sizes(moves[2:] - moves[:-2])  # a knock changes the speed
+    is_alone[1:-1] &= sizes[1:-1] > lengths_of(moves[2:] - moves[:-2])  # a knock changes the speed
     smallest = max(least, _BRISK * brisk, _LEAST_JUMP * noise)
     jumps[1:] = steps * (is_alone & (sizes > smallest))[:, None]
     return spikes, jumps
-
-
-def _sizes(vectors: Floats) -> Floats:
-    return np.asarray(np.sqrt(np.einsum("...x,...x->...", vectors, vectors)))

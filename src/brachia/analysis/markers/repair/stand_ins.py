@@ -2,16 +2,20 @@
 
 import numpy as np
 
+from brachia.analysis.markers.distances import MarkerLayout
 from brachia.arrays import Bools, Floats
 from brachia.signals.gaps import true_runs
+from brachia.signals.tracks import lengths_of
 
 _LEAST_CATCH_UP = 1e-3  # m
 _FEWEST_REPEATS = 4  # that cannot be chance
 _FEWEST_MOVES, _MANY_RUNS = 8, 3
 _EVEN = 0.01  # of a speed, from one frame to the next
 _MOSTLY = 0.8
+_ROUND = 0.3  # the least spread of noise along any axis, over its largest
 _CLEAR_OF_ROUNDING = 5.0  # times a track's smallest change
 _NEGLIGIBLE = 1e-6  # m
+_LEAST_STRETCH, _SAMPLED = 0.005, 100  # m of a distance on a body, over so many frames
 
 
 def missing_value_codes(positions: Floats) -> Bools:
@@ -29,17 +33,25 @@ def missing_value_codes(positions: Floats) -> Bools:
     return alike
 
 
-def held_frames(positions: Floats) -> Bools:
+def held_frames(positions: Floats, layout: MarkerLayout) -> Bools:
     """[frame, marker]: where a marker repeats a position in every digit, and is not at rest.
 
     A marker that does rest so still, in a synthetic or coarsely rounded recording, slows down
     before and gathers speed after. One that is held stops dead, or leaps to catch up.
     """
     changes = np.diff(positions, axis=0)
-    steps = np.sqrt(np.einsum("fmx,fmx->fm", changes, changes))
+    steps = lengths_of(changes)
     held, repeats, moves = np.zeros(positions.shape[:2], bool), steps == 0, steps > 0
-    moved = np.append(0, moves.any(axis=1).cumsum())
-    for marker in np.flatnonzero(repeats.any(axis=0) & moves.any(axis=0)):
+    if not repeats.any():
+        return held
+    stops = repeats.any(axis=0)
+    is_still = stops & ~moves.any(axis=0)
+    for marker in np.flatnonzero(is_still & ~layout.is_on_base).tolist():
+        held[1:, marker] = _is_left_behind(positions, marker, layout.mates[marker])
+    # Where two markers on a body never move, it was made the recording's frame of reference.
+    is_pinned = (layout.mates & is_still).sum(axis=1) > 1
+    for marker in np.flatnonzero(stops & ~is_still & ~is_pinned).tolist():
+        moved = np.append(0, moves.any(axis=1).cumsum())
         own, track = changes[moves[:, marker], marker], positions[:, marker]
         if len(own) < _FEWEST_MOVES:  # one that freezes early is judged by another's noise
             own = changes[:, moves.all(axis=0).argmax()]
@@ -62,6 +74,9 @@ def held_frames(positions: Floats) -> Bools:
         stops_dead = ((np.minimum(second, third) > least) & ~slows & ~is_ramp).any(axis=0)
         is_long = stop - first >= _FEWEST_REPEATS
         faulty = (leaps & (nearest[1] > least)) | (is_long & (stops_dead | _is_noisy(own, least)))
+        # Noise that is no coarser than the rounding shows only in that the others do not repeat.
+        for run in np.flatnonzero(~faulty & (stop - first >= _FEWEST_MOVES)):
+            faulty[run] = _zigzags(own) and _any_jitters(changes[first[run] : stop[run]])
         resumes = leaps & (np.abs(third[1] - second[1]) < second[1] / 2)
         for start, end, is_sure in zip(first[faulty], stop[faulty], resumes[faulty], strict=True):
             # A marker that stops again at the very same place was at rest there.
@@ -69,6 +84,41 @@ def held_frames(positions: Floats) -> Bools:
             if is_sure or (is_there[1:] & is_there[:-1]).sum() == end - start:
                 held[start + (start > 0) : end + 1, marker] = True
     return held
+
+
+def _is_left_behind(positions: Floats, marker: int, mates: Bools) -> bool:
+    """Whether a marker that never moves should: its body does, or the others have noise.
+
+    One at the origin may be what the recording is measured from.
+    """
+    if not np.nansum(np.abs(positions[0, marker])):
+        return False
+    sample = positions[:: len(positions) // _SAMPLED + 1]
+    distances = lengths_of(sample[:, mates] - sample[:, marker, None])
+    if (np.fmax.reduce(distances) - np.fmin.reduce(distances) > _LEAST_STRETCH).any():
+        return True
+    return _any_jitters(np.diff(positions, axis=0))
+
+
+def _any_jitters(changes: Floats) -> bool:
+    """Whether some marker shows noise in `changes[frame, marker, 3]`.
+
+    A tremor at a low rate is as rough as noise, but does not go in every direction.
+    """
+    if len(changes) < _FEWEST_MOVES:
+        return False
+    for each in changes[:, (lengths_of(changes) > 0).mean(axis=0) > _MOSTLY].swapaxes(0, 1):
+        if len(each := each[~np.isnan(each[:, 0])]) and _is_noisy(each, _NEGLIGIBLE):
+            largest, _, least = np.linalg.svd(np.diff(each, 2, axis=0), compute_uv=False)
+            if least > _ROUND * largest:
+                return True
+    return False
+
+
+def _zigzags(changes: Floats) -> bool:
+    """Whether a track has turned back twice in a row several times, as noise makes it."""
+    turns_back = np.vecdot(changes[1:], changes[:-1]) < 0
+    return bool((turns_back[1:] & turns_back[:-1]).sum() > _MANY_RUNS)
 
 
 def _is_even(changes: Floats) -> bool:
