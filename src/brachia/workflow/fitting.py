@@ -8,7 +8,7 @@ import numpy as np
 from brachia.analysis.ik import InverseKinematics, inverse_kinematics
 from brachia.analysis.verdict.checks import marker_check
 from brachia.arrays import Floats
-from brachia.errors import BrachiaError, InputError
+from brachia.errors import BrachiaError, ignoring_problems, InputError
 from brachia.formats.osim import read_ik_tasks
 from brachia.model import Model
 from brachia.signals.markers import Markers
@@ -81,20 +81,21 @@ def _error_outside(
 
 def _fit(model: Model, markers: Markers, settings: Settings, resize: bool) -> InverseKinematics:
     coordinates = open_table(settings.coordinates, settings) if settings.coordinates else None
-    fit = inverse_kinematics(
-        model,
-        markers,
-        weights=settings.marker_weights,
-        tasks=read_ik_tasks(open_set(settings.tasks, "IKTaskSet")) if settings.tasks else (),
-        coordinates=coordinates,
-        start=settings.start,
-        end=settings.end,
-        place=settings.place,
-        resize=resize,
-        smooth_poles=settings.smooth_poles,
-        marker_limit=None,  # the job reports that, once
-        **settings.given(Preparation),
-    )
+    with ignoring_problems():
+        fit = inverse_kinematics(
+            model,
+            markers,
+            weights=settings.marker_weights,
+            tasks=read_ik_tasks(open_set(settings.tasks, "IKTaskSet")) if settings.tasks else (),
+            coordinates=coordinates,
+            start=settings.start,
+            end=settings.end,
+            place=settings.place,
+            resize=resize,
+            smooth_poles=settings.smooth_poles,
+            marker_limit=None,  # the job reports that, once
+            **settings.given(Preparation),
+        )
     return replace(fit, notes=(*fit.notes, *coordinates.notes)) if coordinates else fit
 
 
