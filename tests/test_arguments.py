@@ -97,6 +97,8 @@ def test_so_are_states_controls_and_weights():
 def test_a_table_keeps_a_mask_and_a_data_frames_labels():
     masked = np.ma.masked_equal([[1, 2], [9999, 4]], 9999)
     np.testing.assert_array_equal(br.Table([0, 1], "ab", masked)["a"], [1, np.nan])
+    frames = [np.ma.masked_equal([[1, 2, value]], 9999) for value in (3, 9999)]
+    assert np.isnan(br.Markers([0, 1], ["a"], frames).positions[1]).all()
     frame = pandas.DataFrame({"b": [2, 4], "a": [1, 3]})
     np.testing.assert_array_equal(br.Table([0, 1], "ab", frame)["a"], [1, 3])
 

@@ -8,6 +8,8 @@ import pytest
 from support.command import brachia
 
 import brachia as br
+from brachia.model.forces import ExternalLoad
+from brachia.model.functions import Constant
 from brachia.model.model import Unsupported
 from brachia.workflow.summary import intact_files, read_summary
 from brachia.workflow.trial import running
@@ -62,6 +64,37 @@ def test_a_kill_after_any_rename_mixes_no_runs_and_stops_no_rerun(monkeypatch):
         assert left.items() <= old.items() or left.items() <= new.items()
         assert "summary.json" not in left or left in (old, new)
         run(moment, mass=3.2, end=0.5)
+
+
+def test_a_rerun_after_a_kill_leaves_no_model_of_the_run_before():
+    run(mass=3)
+    Path("out/.partial-0/.replaced").mkdir(parents=True)
+    Path("out/summary.json").rename("out/.partial-0/.replaced/summary.json")
+    run(end=0.5)
+    assert "model.osim" not in contents()
+
+
+def test_loads_that_were_put_on_the_model_in_python_are_replayed():
+    zero, down = (Constant(0.0),) * 3, (Constant(0.0), Constant(-10.0), Constant(0.0))
+    hand = "r_ulna_radius_hand"
+    load = ExternalLoad(
+        name="push",
+        body=hand,
+        force=down,
+        point=zero,
+        torque=zero,
+        force_frame="ground",
+        point_frame=hand,
+    )
+    result = br.run_trial(
+        br.load_model("arm").with_forces([load]), "trial.trc", "out", report=False
+    )
+    replay = "out/excitations.sto", "--initial", "out/states.sto", "-o", "replay.sto"
+    assert "not for this model" not in brachia("simulate", "out/model.osim", *replay).out
+    assert br.read_table("replay.sto").values == pytest.approx(
+        result.tracking.states.values, abs=1e-6
+    )
+    assert "not for this model" in brachia("simulate", "arm", *replay).out
 
 
 def test_the_stages_before_a_failure_are_written(monkeypatch):

@@ -120,6 +120,8 @@ class Markers:
 
 def _unmasked(positions: Floats) -> Floats:
     """A masked array's hidden points become gaps."""
+    if isinstance(positions, list | tuple) and any(hasattr(each, "mask") for each in positions):
+        positions = np.ma.stack(positions)
     values = np.asarray(positions, dtype=float)
     if hasattr(positions, "mask") and (mask := np.asarray(positions.mask)).any():
         return np.where(mask.any(axis=-1, keepdims=True), np.nan, values)

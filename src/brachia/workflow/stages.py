@@ -159,10 +159,18 @@ def run_simulate(
 
 
 def _model_of(excitations: Path, model: Source) -> tuple[Source, tuple[str, ...]]:
-    """If `optimize` had to hold this model's trunk, the model that it wrote; and a note."""
+    """If `optimize` had to hold this model's trunk, the model that it wrote; and a note.
+
+    There is a note too if a run changed the model, and this one is not what it wrote.
+    """
     summary, held = read_summary(excitations.parent), excitations.with_name(MODEL)
-    if not (summary.get("holds_trunk") and excitations.name in summary["files"] and held.exists()):
+    if not ({excitations.name, MODEL} <= summary.get("files", {}).keys() and held.exists()):
         return model, ()
+    if not summary.get("holds_trunk"):
+        is_own = Path(model).is_file() and file_hash(model) == summary["files"][MODEL]
+        return model, (f"The excitations were found for {held}, and not for this model.",) * (
+            not is_own
+        )
     if not Path(model).is_file() or summary["inputs"]["model"].get("sha256") != file_hash(model):
         return model, ()
     return held, (f"The excitations were found with the trunk held, so {held} was simulated.",)

@@ -45,7 +45,8 @@ def results_folder(folder: Source, summary: Summary) -> Iterator[Path]:
     The summary gains the hashes of these "files". Those that the same command wrote there before,
     and not now, are removed. The summary's inputs, and a model of the user's, are never replaced.
     """
-    folder, earlier, obsolete = Path(folder), read_summary(folder), list[Path]()
+    folder, obsolete = Path(folder), list[Path]()
+    vouching = _summaries(folder)
     inputs = [Path(each["path"]) for each in summary["inputs"].values() if "path" in each]
     with whole_folder(folder, inputs, obsolete) as draft:
         yield draft
@@ -57,8 +58,9 @@ def results_folder(folder: Source, summary: Summary) -> Iterator[Path]:
             _check_model_is_ours(folder / MODEL)
         if EXCITATIONS in summary["files"]:
             obsolete += saved_load_files(folder / EXCITATIONS)
-        if earlier.get("command") == summary["command"]:
-            obsolete += intact_files(folder, earlier)
+        for earlier in vouching:
+            if earlier.get("command") == summary["command"]:
+                obsolete += intact_files(folder, earlier)
 
 
 def write_unfinished(folder: Source, summary: Summary, files: Files, error: Exception) -> None:
@@ -115,14 +117,16 @@ def read_summary(folder: Source) -> Summary:
     return cast(Summary, summary) if is_ours else {}
 
 
+def _summaries(folder: Path) -> list[Summary]:
+    """The folder's own, and those in its drafts: a new one, and any that a kill left there."""
+    drafts = [file.parent for file in folder.glob(f"{DRAFTS}/**/{SUMMARY}")]
+    return [read_summary(each) for each in (folder, *drafts)]
+
+
 def _check_model_is_ours(model: Path) -> None:
-    """The summaries in drafts count too: the new one, and any that a kill left there."""
     if not model.is_file():
         return
-    drafts = [file.parent for file in model.parent.glob(f"{DRAFTS}/**/{SUMMARY}")]
-    if not any(
-        model in intact_files(model.parent, read_summary(d)) for d in (model.parent, *drafts)
-    ):
+    if not any(model in intact_files(model.parent, each) for each in _summaries(model.parent)):
         raise InputError(
             f"{model} was edited, or is not a result of the last run there, and will not be "
             "replaced; move it, or write somewhere else"

@@ -75,7 +75,9 @@ def analyse_trial(
     scaling = findings.of_scaling(subject.scaling) if subject.scaling else None
     found = Summary(scaling=scaling, notes=subject.notes, problems=[])
     done = Draft(fallback, new_summary("run", inputs, settings.values, found))
-    if subject.is_changed:
+    # Loads that were put on the model in Python are in no file, and a replay needs them.
+    has_loads = any(isinstance(force, ExternalLoad) for force in subject.model.forces)
+    if subject.is_changed or (has_loads and subject.source is None):
         done.files[MODEL] = subject.model
 
     # An InputError here is a fault of the recording or of an option, which leaves nothing.
