@@ -14,7 +14,7 @@ def written(path, time, true_time, form="{:.2f}".format):
     return path
 
 
-@pytest.mark.parametrize("rate", [30, 60, 96, 120, 240])
+@pytest.mark.parametrize("rate", [30, 60, 96, 120, 200, 240])
 @pytest.mark.parametrize("lost", [[40], [9, 31, 32, 50, 66], range(40, 46)])
 def test_lost_frames_are_found_among_rounded_times(tmp_path, rate, lost):
     time = np.delete(np.arange(int(3 * rate)), lost) / rate
@@ -55,3 +55,10 @@ def test_shared_times_that_no_clock_explains_are_refused(tmp_path):
     time = np.linspace(0, 1.5, 1000) ** 2
     with pytest.raises(br.InputError, match="most rows share their time"):
         br.read_table(written(tmp_path / "a.csv", time, time))
+
+
+@pytest.mark.parametrize("rate", [2000, 1925.926])
+def test_noise_is_not_taken_for_lost_frames(tmp_path, rate):
+    time, noise = np.arange(8000) / rate, np.random.default_rng(0).normal(size=8000)
+    table = br.read_table(written(tmp_path / "emg.csv", time, noise, "{:.3f}".format))
+    assert np.ptp(np.diff(table.time)) < 1e-9

@@ -58,6 +58,18 @@ def test_nor_does_one_that_misleads_the_repairs(fault):
     assert found.torques.values == pytest.approx(clean.torques.values, abs=0.1 * peak)
 
 
+def test_nor_does_an_artefact_in_the_emg(trial, tmp_path):
+    time = np.arange(2001) / 1000
+    raw = (
+        np.random.default_rng(0).normal(0, 0.1, (len(time), 1))
+        * np.where(time > 1.8, 1e5, 1)[:, None]
+    )
+    br.Table(time, ["BIClong"], raw).write(tmp_path / "emg.sto")
+    assert not br.run_trial(
+        "arm", trial, emg=tmp_path / "emg.sto", mvc=1, start=0.2, end=0.7
+    ).problems
+
+
 def test_a_marker_that_is_held_throughout_the_range_is_still_a_fault():
     trial = br.synthetic_recording(seed=1).markers
     trial.positions[40:, 2] = trial.positions[40, 2]
@@ -73,6 +85,13 @@ def test_a_failed_fit_is_not_blamed_on_the_muscles():
     assert [str(each.message) for each in warned] == list(problems)
     assert "The poor marker fit gives a motion" in problems[-1]
     assert "too weak" not in " ".join(problems)
+
+
+def test_a_vertical_that_points_down_needs_no_equals_sign(trial, tmp_path):
+    trial.with_up("-y").write(tmp_path / "down.trc")
+    assert not brachia(
+        "ik", "arm", tmp_path / "down.trc", "--up", "-y", "-o", tmp_path / "q.mot"
+    ).status
 
 
 def test_rate_serves_markers_with_no_clock_but_not_a_faster_emg(trial, tmp_path, monkeypatch):

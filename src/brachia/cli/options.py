@@ -87,7 +87,7 @@ def _flag(declared: Field[Any], group: Group) -> inspect.Parameter:
         metavar=form,
         converter=parse and _converter(parse, form or "the help shows"),
         negative=f"--no-{flag[2:]}" if default is True else (),
-        allow_leading_hyphen=kind is str and bool(parse),
+        allow_leading_hyphen=(kind is str and bool(parse)) or declared.name == "up",
         show_default=False,
     )
     annotation = Annotated[kind, parameter]

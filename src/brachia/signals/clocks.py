@@ -92,7 +92,7 @@ def _searched_clock(
 
 def _smoothest(earliest: Floats, latest: Floats, values: Floats | None) -> Floats:
     """Where several frames share a time, only the signal tells which of them was lost."""
-    frames = (earliest + latest) / 2
+    frames = earliest.copy()
     runs = np.flatnonzero(np.diff(earliest < latest, prepend=False, append=False)).reshape(-1, 2)
     if values is None or len(runs) > _MOST_RUNS:
         return frames
@@ -130,22 +130,33 @@ def _description_length(faults: int | np.integer, rows: int) -> float:
     return float(faults * (1 + np.log(rows / max(faults, 1))))
 
 
-def is_smoother(values: Floats, time: Floats, other: Floats, margin: float = _TELLING) -> bool:
-    """Whether the rows clearly lie nearer the lines between their neighbours by the clock `time`.
+def is_smoother(values: Floats, time: Floats, other: Floats) -> bool:
+    """Whether the rows lie nearer the lines between their neighbours by `time`, beyond chance.
 
     100 Hz with every tenth frame lost has the times of 90 Hz, rounded. Only the signal can tell.
     """
-    if not ((np.diff(time) > 0) & (np.diff(other) > 0)).all():
-        return False
-    values = values.reshape(len(time), -1)
-    values = values[:, :: values.size // _MOST_CELLS + 1]
-    own, others = (np.abs(_bends(values, clock)) for clock in (time, other))
-    gains = np.nan_to_num(others - own)[np.abs(_shares(time) - _shares(other)) > 0.01]
-    if not gains.any():
+    own, others = _bends_by_each(values, time, other)
+    if not (gains := others - own).any():
         return False
     limit = np.quantile(np.abs(gains[gains != 0]), 0.98)  # a spike must not decide
     gains = gains.clip(-limit, limit)
-    return bool(gains.sum() > margin * np.linalg.norm(gains))
+    return bool(gains.sum() > _TELLING * np.linalg.norm(gains))
+
+
+def is_far_smoother(values: Floats, time: Floats, other: Floats) -> bool:
+    """The same by its size, for clocks that differ in too few rows to rule out chance."""
+    own, others = _bends_by_each(values, time, other)
+    return bool((own**2).sum() < (others**2).sum() / 4)
+
+
+def _bends_by_each(values: Floats, time: Floats, other: Floats) -> Floats:
+    """[clock, row, column], in the rows whose place between their neighbours differs."""
+    if not ((np.diff(time) > 0) & (np.diff(other) > 0)).all():
+        return np.zeros((2, 0, 0))
+    values = values.reshape(len(time), -1)
+    values = values[:, :: values.size // _MOST_CELLS + 1]
+    differs = np.abs(_shares(time) - _shares(other)) > 0.01
+    return np.nan_to_num(np.abs([_bends(values, clock)[differs] for clock in (time, other)]))
 
 
 def _shares(time: Floats) -> Floats:

@@ -8,7 +8,13 @@ import numpy as np
 
 from brachia.arrays import Floats, Ints
 from brachia.errors import InputError, listed, unknown_name
-from brachia.signals.clocks import clock_with_holes, is_smoother, last_digit, steady_clock
+from brachia.signals.clocks import (
+    clock_with_holes,
+    is_far_smoother,
+    is_smoother,
+    last_digit,
+    steady_clock,
+)
 
 STEP = 1e-9
 """Seconds between the two rows that stand for a jump in a signal."""
@@ -154,9 +160,9 @@ def even_times(
     even = steady_clock(exact, digit, frames, rate)
     if even is None:
         even = clock_with_holes(exact, digit, rate, values)
-    elif values is not None and np.mean(steps == 0) > _MOSTLY:  # a lost frame hides among these
+    elif values is not None and not steps.all():  # a lost frame can hide among shared times
         other = clock_with_holes(exact, digit, rate, values)
-        even = other if other is not None and is_smoother(values, other, even, 0.0) else even
+        even = other if other is not None and is_far_smoother(values, other, even) else even
     if even is None or np.ptp(even - exact) < digit / 100:
         return time
     return time if values is not None and is_smoother(values, time, even) else even

@@ -8,7 +8,7 @@ import numpy as np
 from brachia.analysis.ik import InverseKinematics, inverse_kinematics
 from brachia.analysis.verdict.checks import marker_check
 from brachia.arrays import Floats
-from brachia.errors import BrachiaError, ignoring_problems, InputError
+from brachia.errors import BrachiaError, InputError, ignoring_problems
 from brachia.formats.osim import read_ik_tasks
 from brachia.model import Model
 from brachia.signals.markers import Markers

@@ -106,7 +106,15 @@ def sharing_of(
         if settings.mvc is None:
             emg = paired_emg(table, model.muscle_names, channels, span, side)
         else:
-            emg = normalized_emg(model, table, settings.mvc, channels=channels, side=side)
+            emg = normalized_emg(
+                model,
+                table,
+                settings.mvc,
+                channels=channels,
+                side=side,
+                start=settings.start,
+                end=settings.end,
+            )
     elif settings.follow_emg:
         raise InputError("--follow-emg needs a recording of it (--emg)")
     follow, problems = emg if settings.follow_emg else None, tuple[str, ...]()

@@ -181,7 +181,8 @@ def test_a_trc_header_with_doubled_tabs(lines, tmp_path):
 
 
 def test_a_unit_that_is_no_length_is_refused(tmp_path):
-    for text in TRC.replace("\tmm\t", "\tdeg\t"), "time,a_x (N),a_y (N),a_z (N)\n0,1,2,3\n":
+    trcs = (TRC.replace("\tmm\t", f"\t{unit}\t") for unit in ("deg", "°", "%"))
+    for text in *trcs, "time,a_x (N),a_y (N),a_z (N)\n0,1,2,3\n":
         with pytest.raises(br.InputError, match="no unit of length; if they are lengths"):
             markers_in(tmp_path, text, require_units=False)
     mixed = "time,a_x (g),a_y (g),a_z (g),b_x (m),b_y (m),b_z (m)\n0,1,2,3,4,5,6\n"

@@ -35,12 +35,15 @@ def normalized_emg(
     *,
     channels: Mapping[str, str] | None = None,
     side: str = "right",
+    start: float | None = None,
+    end: float | None = None,
 ) -> Emg:
     """The envelopes of the channels that stand for muscles, over their maximum contractions.
 
     `mvc` is one number for all channels, a number for each, or a recording of the contractions,
     whose envelopes' peaks are taken. It may be a file of either of the last two. `channels` gives
-    the channel of a muscle whose name differs.
+    the channel of a muscle whose name differs. If the recording has a peak that no contraction
+    could give, only the part from `start` to `end` is used, in case it is an artefact outside that.
     """
     given = channels or {}
     pairs = pair_channels(emg.names, model.muscle_names, given, side)
@@ -60,7 +63,9 @@ def normalized_emg(
     envelopes = envelopes_as_recorded(emg.select(muscles))
     values = envelopes.values / _maxima(mvc, list(muscles))
     peaks = np.fmax.reduce(values)
-    if (wild := peaks > _GREATEST_PEAK).any() or not np.fmax.reduce(peaks) > _LEAST_PEAK:
+    if (wild := peaks > _GREATEST_PEAK).any() and (start, end) != (None, None):
+        return normalized_emg(model, emg.between(start, end), mvc, channels=channels, side=side)
+    if wild.any() or not np.fmax.reduce(peaks) > _LEAST_PEAK:
         names = np.compress(wild if wild.any() else ~wild, envelopes.names)
         raise InputError(
             f"the EMG of {listed(names)} peaks at {np.fmax.reduce(peaks):.2g} times its maximum "

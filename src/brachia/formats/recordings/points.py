@@ -40,7 +40,7 @@ def to_markers(points: Points, units: str | None, require_units: bool, repair: b
     if units := units or stated:
         positions *= labels.metres_per(units)
         units = labels.length_unit(units)
-    elif any(map(str.isalpha, points.units)):
+    elif any(letter.isalpha() or letter in "°%" for letter in points.units):
         raise InputError(
             f"the positions are in {points.units!r}, which is no unit of length; "
             "if they are lengths, give units (--units mm, cm or m)"
