@@ -65,6 +65,11 @@ def from_cell(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def to_cell(name: str) -> str:
+    """The cell that holds this name, in a file that is not meant for spreadsheets."""
+    return name if from_cell(name) == name else "'" + name
+
+
 def check_writable(names: Sequence[str]) -> None:
     """Refuse names that a file could not give back."""
     if not names:

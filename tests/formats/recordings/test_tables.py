@@ -100,3 +100,8 @@ def test_what_a_file_could_not_give_back_is_not_written(name, value, tmp_path):
     with pytest.raises(br.InputError, match="cannot be written"):
         br.Table([0], [name], [[value]]).write(tmp_path / "a.sto")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_name_that_looks_like_a_guarded_formula_keeps_its_apostrophe(tmp_path):
+    br.Table([0], ["'-"], [[0]]).write(tmp_path / "a.mot")
+    assert br.read_table(tmp_path / "a.mot").names == ("'-",)

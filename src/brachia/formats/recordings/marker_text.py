@@ -165,7 +165,7 @@ def write_trc(markers: Markers, file: BinaryIO) -> None:
         "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\t"
         "OrigDataRate\tOrigDataStartFrame\tOrigNumFrames",
         f"{rate}\t{rate}\t{frames}\t{count}\tm\t{rate}\t1\t{frames}",
-        "Frame#\tTime" + "".join(f"\t{name}\t\t" for name in markers.names),
+        "Frame#\tTime" + "".join(f"\t{labels.to_cell(name)}\t\t" for name in markers.names),
         "\t" + "".join(f"\tX{n}\tY{n}\tZ{n}" for n in range(1, count + 1)),
         "\n",
     ]

@@ -72,7 +72,7 @@ def _write_storage(table: Table, values: Floats, in_degrees: bool | None, file: 
     header = ["Brachia", "version=1", f"nRows={len(table)}", f"nColumns={len(table.names) + 1}"]
     if in_degrees is not None:
         header.append(f"inDegrees={'yes' if in_degrees else 'no'}")
-    header += ["endheader", "\t".join(["time", *table.names]), ""]
+    header += ["endheader", "\t".join(["time", *map(labels.to_cell, table.names)]), ""]
     file.write("\n".join(header).encode())
     write_rows(file, [table.time, values], "\t")
 
