@@ -105,7 +105,7 @@ def test_angles_that_swing_while_the_arm_is_still_are_no_real_content():
     q = np.tile([each.default_value for each in model.coordinates], (len(time), 1))
     plane, elevation = map(model.coordinate_names.index, ("elv_angle", "shoulder_elv"))
     q[:, [plane]] += swing(time, 8, [0.02])
-    for angle, cutoff in (0, 6), (1, 12):
+    for angle, cutoff in (0, 6), (1, 10.5):
         q[:, elevation] = angle
         assert (
             smooth_motion(model, motion_table(model, time, q), "auto", None, None).lowpass == cutoff
@@ -131,7 +131,7 @@ def test_a_clear_tremor_is_kept_though_it_is_brief(arm):
     time = np.arange(2000) / 100
     q = swing(time, 8, (0, 0.02)) * np.exp(-((time[:, None] - 5) ** 2))
     q += np.random.default_rng(0).normal(0.5, 0.001, q.shape)
-    assert smooth_motion(arm, motion_table(arm, time, q), "auto", None, None).lowpass == 12
+    assert smooth_motion(arm, motion_table(arm, time, q), "auto", None, None).lowpass == 10.5
 
 
 def test_the_tutorial_gives_opensims_filter_its_torques():

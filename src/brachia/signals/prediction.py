@@ -14,6 +14,8 @@ Time is counted in periods of the filter's cut-off, from the end into the record
 """
 
 from functools import lru_cache
+from itertools import pairwise
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -27,16 +29,21 @@ LONGEST_GLITCH = 0.2
 
 _FITTED = 3.0  # periods of the record that the prediction rests on
 _PREDICTED = 2.5  # periods; over them the filter's memory fades to exp(-2.5π)
+_FADED = 1.0  # periods over which the samples give way to their posterior mean
 _FEWEST_SAMPLES, _LEAST_FITTED = 6, 16  # for any prediction; and rows, at a low rate
 _SAMPLES_A_PERIOD = 12  # denser ones are averaged in blocks
 _SIGNAL_TO_NOISE = 10.0 ** np.arange(-1, 11)[:, None]  # the ratios of variances that are tried
 _WOBBLE_BAND = np.linspace(1.7, 3, 6)  # cycles a period
-_WOBBLE_MARGIN = 1.5  # of variance, since wobble is stronger in the band that the filter keeps
+_WHITE, _REDDEST = 1.6, 5.0  # of the noise in that band over the noise at the highest frequencies
 _FINEST = 1e-6  # of a signal's range: its least noise
 _LAG = 1 / 3  # periods; a second difference over this is about the filtered acceleration
 _LONG_LAG = 1 / 2  # periods; one over this has less of the wobble in it
 _USUAL_END = 0.5  # of the record's largest acceleration: the prior deviation of that at an end
 _GLITCH_TO_NOISE, _GLITCH_ODDS = 400.0, 0.02  # of variances; and against there being none
+# Of the reaches that are tried, in periods. Each two neighbouring times make a hypothesis.
+_DURATIONS = (3, 4, 5.5, 8)
+_STOPS = (0.2, 0.3, 0.42, 0.6, 0.85, 1.2, 1.7, 2.4, 3.2)
+_STARTS = (-0.15, 0.15, 0.45, 0.8, 1.25, 1.8)
 
 
 class _Prior(NamedTuple):
@@ -62,7 +69,7 @@ class _Prior(NamedTuple):
     to_bend: Floats
     """From the modes to the acceleration at the end: [covariance, ratio, mode]."""
     to_predicted: Floats
-    """Covariances with the rows to come: [row, covariance and mode]."""
+    """Covariances with the rows to come, and with those that fade: [row, covariance and mode]."""
     to_wobble: Floats
     """Filters whose squared outputs add up to the variance of white noise: [filter, sample]."""
 
@@ -84,22 +91,39 @@ def continued(values: Floats, period: float) -> tuple[Floats, int]:
     ends = ((ends - level) @ to_components).reshape(count, -1)
     largest = np.tile(largest, 2)
 
-    # Skin wobbles smoothly, and would pass for signal if the samples told their own noise.
-    wobble = np.sqrt(_WOBBLE_MARGIN) * np.linalg.norm(prior.to_wobble @ ends, axis=0)
-    unit = np.maximum(wobble, _FINEST * np.ptp(ends, axis=0))
-    moves = np.flatnonzero((unit > 0) & (largest > 0))
-    if not len(moves):
+    unit = np.maximum(_wobble(prior, ends), _FINEST * np.ptp(ends, axis=0))
+    if not len(moves := np.flatnonzero(unit > 0)):
         return values, 0
     found, unit = np.zeros((len(prior.to_predicted) + count, len(unit))), unit[moves]
-    found[:, moves] = unit * _posterior(prior, ends[:, moves] / unit, largest[moves] / unit)
+    largest = (largest[moves] / unit).clip(_FINEST)
+    found[:, moves] = unit * _posterior(prior, ends[:, moves] / unit, largest)
 
     found = found.reshape(len(found), 2, -1) @ from_components
-    before, after = (level + found[:-count]).swapaxes(0, 1)
-    first, last = found[-count:].repeat(block, axis=0).swapaxes(0, 1)
-    extended = np.concatenate([before, values, after[::-1]])
-    extended[len(before) :][: len(first)] -= first
-    extended[::-1][len(after) :][: len(last)] -= last
-    return extended, len(before)
+    means, glitches = level + found[:-count], found[-count:].repeat(block, axis=0)
+    faded = _faded_rows(count * block, round(period, 1))
+    added = len(means) - faded
+    extended = np.concatenate([means[:added, 0], values, means[:added, 1][::-1]])
+    # Wobble that broke off at the end would be a step to the filter.
+    fade = np.cos(np.pi / 2 * np.arange(1, faded + 1)[:, None] / (faded + 1)) ** 2
+    for end, inward in enumerate([extended[added:], extended[::-1][added:]]):
+        inward[: len(glitches)] -= glitches[:, end]
+        inward[:faded] += fade * (means[added:, end] - inward[:faded])
+    return extended, added
+
+
+def _faded_rows(fitted: int, period: float) -> int:
+    return min(round(_FADED * period), fitted // 2)
+
+
+def _wobble(prior: _Prior, samples: Floats) -> Floats:
+    """The deviation of the white noise that would disturb the filtered signal as much.
+
+    Skin wobbles smoothly, and would pass for signal if the samples told their own noise. Where it
+    is stronger above the cut-off than at the highest frequencies, it is stronger still below.
+    """
+    above = np.linalg.norm(prior.to_wobble @ samples, axis=0)
+    highest = np.sqrt(np.mean(np.diff(samples, 4, axis=0) ** 2, axis=0) / comb(8, 4))
+    return np.asarray(above * (above / (_WHITE * highest).clip(1e-300)).clip(1, _REDDEST))
 
 
 def _principal_components(values: Floats, period: float) -> tuple[Floats, Floats, Floats]:
@@ -117,7 +141,7 @@ def _principal_components(values: Floats, period: float) -> tuple[Floats, Floats
 
 
 def _posterior(prior: _Prior, samples: Floats, largest: Floats) -> Floats:
-    """The means of the rows to come, and then of the glitch in each sample.
+    """The means of the rows to come and of those that fade, and then of the glitch in each sample.
 
     The columns are in units of their least noise, and `largest` are their largest accelerations.
     """
@@ -145,7 +169,7 @@ def _posterior(prior: _Prior, samples: Floats, largest: Floats) -> Floats:
 @lru_cache(maxsize=16)
 def _prior(count: int, block: int, period: float) -> _Prior:
     known = (block * np.arange(count) + (block - 1) / 2) / period
-    unknown = np.arange(-round(_PREDICTED * period), 0) / period
+    unknown = np.arange(-round(_PREDICTED * period), _faded_rows(count * block, period)) / period
     # The level is free under every hypothesis, so all is taken relative to the samples' mean.
     centring, covariances = np.eye(count) - 1 / count, _covariances(known, known)
     variances, modes = np.linalg.eigh(centring @ covariances @ centring)
@@ -193,15 +217,17 @@ def _covariances(first: Floats, second: Floats) -> Floats:
     tremors = [swings[-2] + share * tremor for share in (1e-3, 1)]
     jolt = (1 + 3 * apart) * np.exp(-3 * apart)  # as when cameras hand a marker over
     jolted = [swings[-2] + share * jolt for share in (1e-3, 0.1)]
-    before_rest = [
-        _minimum_jerk(at - first, at - second) for at in (0.25, 0.35, 0.5, 0.7, 1, 1.4, 2, 2.8)
-    ]
-    after_rest = [_minimum_jerk(first - at, second - at) for at in (0, 0.3, 0.6, 1, 1.5)]
+    before_rest = [_minimum_jerk(-first, -second, -b, -a) for a, b in pairwise(_STOPS)]
+    after_rest = [_minimum_jerk(first, second, a, b) for a, b in pairwise(_STARTS)]
     return np.array([*swings, *tremors, *jolted, *rough, *onsets, *before_rest, *after_rest])
 
 
-def _minimum_jerk(first: Floats, second: Floats) -> Floats:
-    """Of reaches that leave a rest at time 0, and last 2.4, 4 or 7 periods."""
-    left, right = (times.clip(min=0)[:, None] / (2.4, 4, 7) for times in (first, second))
+def _minimum_jerk(first: Floats, second: Floats, earliest: float, latest: float) -> Floats:
+    """Of reaches that leave a rest between two times."""
+    onsets = np.linspace(earliest, latest, 9)[1::2]
+    left, right = (
+        ((times[:, None] - onsets)[..., None] / _DURATIONS).clip(min=0).reshape(len(times), -1)
+        for times in (first, second)
+    )
     left, right = (share**3 * (1 - 1.5 * share + 0.6 * share**2) for share in (left, right))
-    return np.asarray(left @ right.T)
+    return np.asarray(left @ right.T / len(onsets))

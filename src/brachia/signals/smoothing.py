@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from brachia.arrays import Floats, Ints
 from brachia.errors import InputError, listed
 from brachia.signals.prediction import continued
-from brachia.signals.spectrum import filtered, quick_length
+from brachia.signals.spectrum import LowPass, filtered, quick_length
 from brachia.signals.timeline import STEP
 
 _MARGIN = 24  # reflected samples kept at each end; a spline's end effect fades by 0.43 a sample
@@ -96,7 +96,7 @@ class Curves:
 
 
 def smooth(
-    time: Floats, values: Floats, lowpass: float | None, *, predict_ends: bool = False
+    time: Floats, values: Floats, lowpass: float | LowPass | None, *, predict_ends: bool = False
 ) -> Curves:
     """Curves through `values[row, column]`, low-passed at `lowpass` Hz unless that is None.
 
@@ -105,8 +105,12 @@ def smooth(
     if not np.isfinite(values).all():
         row = np.argmin(np.isfinite(values).all(axis=1))
         raise InputError(f"the motion has no value at {time[row]:g} s, so it cannot be smoothed")
-    if lowpass is not None and not lowpass > 0:
-        raise InputError(f"the low-pass cut-off (--lowpass) must be above 0 Hz, not {lowpass:g}")
+    if not isinstance(lowpass, LowPass | None):
+        if not lowpass > 0:
+            raise InputError(
+                f"the low-pass cut-off (--lowpass) must be above 0 Hz, not {lowpass:g}"
+            )
+        lowpass = LowPass(lowpass)
     parts = list(unbroken_parts(time, values))
     if not parts:
         raise InputError("the motion has too few frames between its holes to be smoothed")
@@ -118,7 +122,7 @@ def smooth(
 
 def even_spline(knots: Floats, values: Floats) -> Curves:
     """Through evenly spaced values, by an FFT. Away from its ends it is the natural spline."""
-    return _on_knots(knots, filtered(quick_length(values), 0.5, 0, len(knots)))
+    return _on_knots(knots, filtered(quick_length(values), LowPass(np.inf), 1.0, 0, len(knots)))
 
 
 def _on_knots(knots: Floats, per_row: Floats) -> Curves:
@@ -126,7 +130,9 @@ def _on_knots(knots: Floats, per_row: Floats) -> Curves:
     return Curves(knots, per_row / [[1], [interval], [interval**2]])
 
 
-def _smooth_part(time: Floats, values: Floats, lowpass: float | None, predict_ends: bool) -> Curves:
+def _smooth_part(
+    time: Floats, values: Floats, lowpass: LowPass | None, predict_ends: bool
+) -> Curves:
     if len(time) < 3:
         return _straight_line(time, values)
     if lowpass is None:
@@ -175,10 +181,10 @@ def _straight_line(time: Floats, values: Floats) -> Curves:
     return Curves(np.array([time[0], time[0] + duration]), derivatives)
 
 
-def _low_passed(time: Floats, values: Floats, cutoff: float, predict_ends: bool) -> Curves:
+def _low_passed(time: Floats, values: Floats, lowpass: LowPass, predict_ends: bool) -> Curves:
     """On evenly spaced knots, which reach a little past both ends of the record."""
     nyquist = 0.5 * (len(time) - 1) / (time[-1] - time[0])
-    if cutoff >= nyquist:
+    if (cutoff := lowpass.cutoff) >= nyquist:
         raise InputError(
             f"the low-pass cut-off (--lowpass) of {cutoff:g} Hz must be below {nyquist:.4g} Hz, "
             "half the sampling rate"
@@ -190,7 +196,7 @@ def _low_passed(time: Floats, values: Floats, cutoff: float, predict_ends: bool)
         values, added = continued(values, 1 / (cutoff * interval))
         values = quick_length(values)
     first = added - _MARGIN
-    return _on_knots(knots, filtered(values, cutoff * interval, first, first + len(knots)))
+    return _on_knots(knots, filtered(values, lowpass, interval, first, first + len(knots)))
 
 
 def _ends_at_rest(values: Floats, interval: float) -> bool:

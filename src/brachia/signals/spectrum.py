@@ -4,45 +4,60 @@ Records are evenly spaced, with their rows first.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brachia.arrays import Floats
 
-_ORDER = 3
 # The quintic B-spline and two derivatives: what five coefficients give at the middle one's knot.
 _B_SPLINE = np.array([[1, 26, 66, 26, 1], [-5, -50, 0, 50, 5], [20, 40, -120, 40, 20]]) / 120
 
 
-def butterworth_gain(frequencies: Floats, cutoff: float) -> Floats:
-    """Of a third-order filter that is run both ways. Both are in cycles a row."""
-    if not 0 < cutoff < 0.5:
-        return np.full(len(frequencies), float(cutoff > 0))
-    warped = np.tan(np.pi * frequencies) / np.tan(np.pi * cutoff)
-    return np.asarray(1 / (1 + warped ** (2 * _ORDER)))
+class LowPass(NamedTuple):
+    """A Butterworth filter that is run both ways. OpenSim's is of the third order."""
+
+    cutoff: float
+    """In Hz, at which it halves a sine."""
+    order: int = 3
+
+    def gain(self, frequencies: Floats, step: float) -> Floats:
+        """At `frequencies` in cycles a row, for rows `step` seconds apart."""
+        if not 0 < self.cutoff * step < 0.5:
+            return np.full(len(frequencies), float(self.cutoff > 0))
+        warped = np.tan(np.pi * frequencies) / np.tan(np.pi * self.cutoff * step)
+        return np.asarray(1 / (1 + warped ** (2 * self.order)))
 
 
-def filtered(values: Floats, cutoff: float, first: int, stop: int) -> Floats:
+class Raised(NamedTuple):
+    """A time for which a wider filter serves."""
+
+    lowpass: LowPass
+    start: float
+    end: float
+
+
+def filtered(values: Floats, lowpass: LowPass, step: float, first: int, stop: int) -> Floats:
     """The quintic spline through the filtered record: its value and two derivatives, per row.
 
     They are [row, 3, column], from row `first` to `stop`. Those may lie in the record's odd
-    reflection, which is periodic about the line through its ends. The cut-off is in cycles a row.
+    reflection, which is periodic about the line through its ends. Rows are `step` seconds apart.
     """
     slope, rows = (values[-1] - values[0]) / (len(values) - 1), np.arange(first - 2, stop + 2)
     rest = values.T - (values[0][:, None] + slope[:, None] * np.arange(len(values)))
     spectrum = np.fft.rfft(np.concatenate([rest, -rest[:, -2:0:-1]], axis=1))
-    periodic = np.fft.irfft(spectrum * _spline_gain(len(values), cutoff))
+    periodic = np.fft.irfft(spectrum * _spline_gain(len(values), lowpass, step))
     coefficients = periodic.T[rows % periodic.shape[1]] + (values[0] + rows[:, None] * slope)
     return np.asarray(_B_SPLINE @ _windows(coefficients, 5, 1))
 
 
 @lru_cache(maxsize=8)
-def _spline_gain(count: int, cutoff: float) -> Floats:
+def _spline_gain(count: int, lowpass: LowPass, step: float) -> Floats:
     """From samples to the B-splines' coefficients, by way of the filter."""
     frequencies = np.linspace(0, 0.5, count)
     b_spline = np.cos(2 * np.pi * np.outer(frequencies, np.arange(-2, 3))) @ _B_SPLINE[0]
-    return np.asarray(butterworth_gain(frequencies, cutoff) / b_spline)
+    return np.asarray(lowpass.gain(frequencies, step) / b_spline)
 
 
 def _windows(values: NDArray[np.floating], length: int, hop: int) -> Floats:
@@ -54,8 +69,14 @@ def _windows(values: NDArray[np.floating], length: int, hop: int) -> Floats:
 
 def quick_length(values: Floats) -> Floats:
     """With some of its reflection added: an FFT is several times as fast on small factors."""
-    spare = (1 - len(values)) % (1 << max(len(values).bit_length() - 4, 0))
-    return np.concatenate([values, 2 * values[-1] - values[-2 : -2 - spare : -1]])
+    return reflected(values, 0, (1 - len(values)) % (1 << max(len(values).bit_length() - 4, 0)))
+
+
+def reflected(values: Floats, before: int, after: int) -> Floats:
+    """With rows of its odd reflection added, and the last of those repeated if it is short."""
+    earlier = 2 * values[0] - values.take(np.arange(before, 0, -1), axis=0, mode="clip")
+    later = 2 * values[-1] - values.take(len(values) - 2 - np.arange(after), axis=0, mode="clip")
+    return np.concatenate([earlier, values, later])
 
 
 def acceleration_power(points: Floats, step: float, length: int, hop: int, count: int) -> Floats:

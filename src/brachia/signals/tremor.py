@@ -3,11 +3,11 @@
 import numpy as np
 
 from brachia.arrays import Floats, Ints
-from brachia.signals.spectrum import acceleration_power
+from brachia.signals.spectrum import LowPass, Raised, acceleration_power
 
 TREMOR_WINDOW = 2.0  # s
-ABOVE_TREMOR = 1.5
-"""Times its frequency: the cut-off for a clear tremor, which keeps 92% of it."""
+ABOVE_TREMOR = 1.3
+"""Times its frequency: the cut-off for a tremor."""
 
 _BAND = (4.0, 20.0)  # Hz
 _LEAST = 0.6  # m/s² RMS
@@ -16,41 +16,45 @@ _AT_PEAK = 2 / 3  # the share of a sine's power that a Hann window leaves at its
 _MAIN_LOBE, _FLANK = 2, 8  # frequencies to either side of a peak
 _UNLIKELY = 8.0  # minus the logarithm of the chance that noise has such a peak anywhere
 _BURST = 2.5  # times as clear; the bursts of real slow trials reach 1
-_CUTOFFS = ABOVE_TREMOR * np.array([1, 0.92, 0.84])  # times its frequency
+_LASTING, _BY_CHANCE = 4.0, 14.0  # times the power beside it; the second over the count of windows
+_ORDER = 6  # it keeps 96% of the tremor, and half the noise of a third order that keeps 92%
 
 
-def tremor_cutoff(points: Floats, step: float, negligible: Floats) -> float:
-    """In Hz: the one with the least error for the highest tremor, or 0 if there is none.
+def tremors(points: Floats, start: float, step: float, negligible: Floats) -> list[Raised]:
+    """The times of any tremor, with a filter that keeps the highest.
 
-    `points[row, body, component]` are in metres, `step` seconds apart. An acceleration below
-    `negligible[body]` does not count.
+    `points[row, body, component]` are in metres, `step` seconds apart from `start`. An
+    acceleration below `negligible[body]` does not count.
     """
     length = min(round(TREMOR_WINDOW / step), len(points))
     if length * step < TREMOR_WINDOW / 3:
-        return 0.0
+        return []
     resolution = 1 / (length * step)  # Hz
     low, high = (round(edge / resolution) for edge in _BAND)
     far = min(_FLANK, low)
     count = min(high + far, length // 2) + 1
     peaks = np.arange(low, min(high + 1, count - _MAIN_LOBE))
-    power = acceleration_power(points, step, length, length // 3, count)
+    hop = length // 3
+    power = acceleration_power(points, step, length, hop, count)
     own, ringing = power[..., peaks], _SKIN * (2 * np.pi * resolution * peaks) ** 2
     found = own > _AT_PEAK * np.maximum(negligible.clip(_LEAST)[:, None], ringing) ** 2
     if not found.any():
-        return 0.0
-    noise = _noise_at(power, peaks, far)
-    clarity = own / ((_UNLIKELY + np.log(own[:, 0].size)) * noise).clip(1e-300)
+        return []
+    clarity = own / _noise_at(power, peaks, far).clip(1e-300)
     # Skin rings in bursts, so a peak that is barely clear must last for most of the record.
-    found &= clarity > np.where(np.median(clarity, axis=0) > 0.5, 1.0, _BURST)
+    clear = _UNLIKELY + np.log(own[:, 0].size)
+    lasts = np.median(clarity, axis=0) > min(clear, _LASTING + _BY_CHANCE / len(power))
+    found &= lasts | (clarity > _BURST * clear)
     found &= own >= np.maximum(power[..., peaks - 1], power[..., peaks + 1])
     if not found.any():
-        return 0.0
-    top = np.flatnonzero(found.any(axis=(0, 1)))[-1]
-    where = found[..., top]
-    density = _AT_PEAK**2 * (noise[where, top] / own[where, top]).min() * peaks[top]
-    # As shares of the tremor's power: what is lost, and the ∫ f⁴·gain² df of noise that passes.
-    errors = (1 + _CUTOFFS**6) ** -2 + density * 0.1745 * _CUTOFFS**5
-    return float(round(2 * resolution * peaks[top] * _CUTOFFS[errors.argmin()]) / 2)
+        return []
+    top = peaks[found.any(axis=(0, 1))][-1]
+    lowpass = LowPass(float(round(2 * ABOVE_TREMOR * resolution * top) / 2), _ORDER)
+    is_kept = ((lasts | (clarity > _LASTING)) & found.any(axis=0)).any(axis=(1, 2))
+    starts = start + step * hop * np.arange(len(power))
+    ends = starts + step * length
+    ends[-1] = start + step * len(points)  # no window reaches the last rows
+    return [Raised(lowpass, *span) for span in np.column_stack([starts, ends])[is_kept].tolist()]
 
 
 def _noise_at(power: Floats, peaks: Ints, far: int) -> Floats:

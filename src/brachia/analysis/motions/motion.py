@@ -15,7 +15,8 @@ from brachia.errors import InputError, listed
 from brachia.model import Model
 from brachia.model.frames import Frame, Marker, vec3
 from brachia.model.skeleton import Coordinate, CouplerConstraint
-from brachia.signals.cutoff import CONTEXT, USUAL_CUTOFF, Bandwidth, bandwidth, is_gentle
+from brachia.signals.bands import USUAL
+from brachia.signals.cutoff import CONTEXT, Bandwidth, bandwidth, is_gentle
 from brachia.signals.smoothing import Curves, even_spline, find_holes, smooth
 from brachia.signals.table import Table
 from brachia.signals.timeline import even_times, frames_between
@@ -193,17 +194,17 @@ def _smooth_motion(
     sound = _without_jumps(q, first - offset, last - offset)
     time, q = time[sound], q[sound]
     needs = _bandwidth(model, time, q, (times[0], times[-1]))
-    cutoff = needs.cutoff
-    if cutoff and cutoff > USUAL_CUTOFF:
+    cutoff = needs.passband.highest
+    if cutoff and cutoff > USUAL.cutoff:
         notes += (
-            f"The motion is too fast for the usual filter at {USUAL_CUTOFF:g} Hz, so it is "
+            f"The motion is too fast for the usual filter at {USUAL.cutoff:g} Hz, so it is "
             f"filtered at {cutoff:g} Hz. --lowpass sets the cut-off.",
         )
     if needs.hidden > _MOST_HIDDEN:
         notes += (_HIDDEN.format(needs.hidden),)
     is_near_end = min(times[0] - time[0], time[-1] - times[-1]) < CONTEXT / 2
     predicts = bool(is_near_end or len(find_holes(time)))
-    filtered = partial(smooth, time, lowpass=cutoff, predict_ends=predicts)
+    filtered = partial(needs.passband.smooth, time, predict_ends=predicts)
     tilts = filtered_tilts(model, time, q, filtered)
     problems = () if needs.lost is None else (_TOO_ABRUPT.format(needs.lost),)
     return SmoothMotion(times, filtered(q), cutoff, notes, tilts, problems)
@@ -237,7 +238,7 @@ def _without_jumps(q: Floats, first: int, last: int) -> slice:
 def _bandwidth(model: Model, time: Floats, q: Floats, span: tuple[float, float]) -> Bandwidth:
     """By the bodies' motion, since at a shoulder's pole the angles swing while the arm is still."""
     if is_gentle(time, q * [_LEVER if each.is_angle else 1.0 for each in model.coordinates]):
-        return Bandwidth(USUAL_CUTOFF)
+        return Bandwidth()
     points = marker_positions(_with_mass_points(model), q, time)
     return bandwidth(time, points.reshape(len(time), -1, 6) / np.sqrt(2), span)
 
