@@ -19,6 +19,7 @@ from support.data import DATA
 import brachia as br
 from brachia.analysis.id import joint_torques
 from brachia.analysis.ik import InverseKinematics
+from brachia.analysis.motions.motion import Lowpass
 
 ARM = br.load_model("arm")
 FAULTS = ("spike", "bump", "scatter", "held", "code", "exchange", "offset", "frozen")
@@ -48,11 +49,13 @@ class Trial:
             return None
 
 
-def torques(fit: InverseKinematics, model: br.Model = ARM) -> np.ndarray | None:
+def torques(
+    fit: InverseKinematics, model: br.Model = ARM, lowpass: Lowpass = "auto"
+) -> np.ndarray | None:
     """Those of the joints, without a free root's. None if there is a problem."""
     if fit.undetermined or fit.problems:
         return None
-    found = br.inverse_dynamics(model, fit.motion)
+    found = br.inverse_dynamics(model, fit.motion, lowpass=lowpass)
     joints = [each for each in model.joints if len(each.coordinates) < 6]
     names = [each.load_name for joint in joints for each in joint.coordinates]
     return None if found.problems else found.torques.select(names).values

@@ -1,20 +1,35 @@
-"""What the default filter makes of fast movements and of a record's ends, on synthetic trials.
+"""What the default filter makes of fast movements, of a record's ends and of glitches.
 
-python -m benchmarks.filtering fast|ends
+python -m benchmarks.filtering fast|ends|cuts|glitches
 """
 
 import argparse
 import warnings
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 import brachia as br
-from benchmarks.faults import ARM, reach, torques, true_torques
-from brachia.analysis.motions.motion import motion_table
+from benchmarks.faults import (
+    ARM,
+    DURATIONS,
+    Trial,
+    clean_trial,
+    daily_tasks,
+    reach,
+    share,
+    shoulder_trials,
+    torques,
+    true_torques,
+)
+from brachia.analysis.motions.motion import Lowpass, motion_table
 
 ANGLE_NOISE = np.radians([0.08, 0.16])
+GLITCHES = ("spike", "offset", "held", "scatter", "code")
+GLITCH_SIZES = (0.01, 0.02, 0.05, 0.15, 0.5, 2)  # rad
 UNSEEN = 1.645  # standard deviations: what a test with 5% of false alarms finds half of the time
 
 
@@ -93,8 +108,73 @@ def report_ends() -> None:
         )
 
 
+def end_errors(trial: Trial, lowpass: Lowpass, cuts: int = 40) -> list[float]:
+    """Of the end frames of cuts of 2 s, against the whole trial. NaN if a cut has a problem."""
+    motion, errors = trial.fit.motion, []
+    for first in np.random.default_rng(len(motion)).integers(20, len(motion) - 220, cuts):
+        cut = replace(trial.fit, motion=motion.between(*motion.time[[first, first + 199]]))
+        found, whole = torques(cut, trial.model, lowpass), trial.torques[first : first + 200]
+        errors.append(np.nan if found is None else share((found - whole)[[0, -1]], trial.torques))
+    return errors
+
+
+def report_cuts() -> None:
+    for name, trials in ("shoulder", shoulder_trials()), ("daily tasks", daily_tasks()):
+        trials = [each for each in trials if each.torques is not None]
+        for lowpass in "auto", 6:
+            errors = np.concatenate([end_errors(each, lowpass) for each in trials])
+            figures = ", ".join(f"{x:.0%}" for x in np.nanquantile(errors, [0.5, 0.9, 0.99]))
+            print(
+                f"{len(trials)} trials, {name}, at {lowpass}: {np.isnan(errors).mean():.1%} have "
+                f"a problem; the median, 90th and 99th percentiles are {figures}"
+            )
+
+
+def with_glitch(random: np.random.Generator, motion: br.Table) -> tuple[br.Table, slice, str]:
+    """And the glitch's rows, and itself in words. One in six is at an end."""
+    time, q = motion.time, motion.values.copy()
+    glitch, size = random.choice(GLITCHES), random.choice(GLITCH_SIZES)
+    count = int(np.clip(random.choice(DURATIONS) / (time[1] - time[0]), 1, len(time) // 3))
+    count = {"spike": random.integers(1, 5), "code": random.integers(1, 5)}.get(glitch, count)
+    first = random.integers(1, len(time) - count)
+    first = random.choice([0, len(time) - count]) if random.random() < 1 / 6 else first
+    rows, moving = slice(first, first + count), np.flatnonzero(np.ptp(q, axis=0) > 0.3)
+    column = random.choice(moving if len(moving) else q.shape[1])
+    if glitch == "held":
+        q[rows] = q[max(first - 1, 0)]
+    elif glitch == "scatter":
+        q[rows, column] += random.normal(0, size, count)
+    else:
+        q[rows, column] += 9999 if glitch == "code" else size
+    words = f"{glitch} of {size:g} in {motion.names[column]}, {first} + {count} of {len(time)}"
+    return replace(motion, values=q), rows, words
+
+
+def report_glitches(count: int = 500) -> None:
+    for kind in "arm", "shoulder", "adl":
+        errors: list[float] = []
+        for random in map(np.random.default_rng, range(count)):
+            if (clean := clean_trial(random, kind)).torques is not None:
+                faulty = replace(clean.fit, motion=with_glitch(random, clean.fit.motion)[0])
+                try:
+                    found = torques(faulty, clean.model)
+                except br.InputError:
+                    found = None
+                errors += [np.nan if found is None else share(found - clean.torques, clean.torques)]
+        classes = Counter(np.digitize(errors, [0.1, 0.3, np.inf]).tolist())
+        print(
+            f"{kind}: {classes[0]} within 10% of the clean trial, {classes[3]} with a problem, "
+            f"{classes[1]} within 30%, {classes[2]} further off; the worst {np.nanmax(errors):.0%}"
+        )
+
+
 def main() -> None:
-    parts = {"fast": report_fast_movements, "ends": report_ends}
+    parts = {
+        "fast": report_fast_movements,
+        "ends": report_ends,
+        "cuts": report_cuts,
+        "glitches": report_glitches,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     warnings.simplefilter("ignore", br.ResultWarning)

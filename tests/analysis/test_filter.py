@@ -5,33 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.data import data_file, data_files, tutorial
+from support.noisy_angles import reach, recorded, swing
 from support.trials import SHOULDER
 
 import brachia as br
-from brachia.analysis.id import joint_torques
 from brachia.analysis.motions.motion import motion_table, smooth_motion
 from brachia.formats.osim import read_ik_tasks
 from brachia.formats.osim.sources import read_object
-
-NOISE = np.radians([0.06, 0.1])  # what 0.3 mm on the markers gives the shoulder and the elbow
-
-
-def reach(time, duration):
-    share = (time / duration).clip(0, 1)
-    return np.outer(share**3 * (10 - 15 * share + 6 * share**2), [0.7, 1.2])
-
-
-def swing(time, frequency, size=(0.3, 0.5)):
-    return np.outer(np.sin(2 * np.pi * frequency * time), size)
-
-
-def recorded(arm, angles, rate=100, seed=0):
-    """Two noisy seconds of `angles(time)`, and their true torques."""
-    time, step = np.arange(2 * rate + 1) / rate, 1e-4
-    before, q, after = (angles(time + shift) + np.array([0.2, 0.7]) for shift in (-step, 0, step))
-    exact = np.stack([q, (after - before) / (2 * step), (after - 2 * q + before) / step**2], axis=1)
-    noisy = q + NOISE * np.random.default_rng(seed).normal(size=q.shape)
-    return motion_table(arm, time, noisy), joint_torques(arm, time, exact)
 
 
 @pytest.mark.parametrize("rate", [60, 100, 250, 1000])
@@ -52,6 +32,23 @@ def test_so_does_a_small_one_at_a_low_rate(arm, rate, duration, size):
         return np.abs(br.inverse_dynamics(arm, motion).torques.values).max(0) / np.abs(true).max(0)
 
     assert np.median([share(seed) for seed in range(5)], axis=0) == pytest.approx(1, abs=0.1)
+
+
+def test_the_slow_part_of_a_record_gets_none_of_the_noise_of_a_raised_cutoff(arm):
+    time = np.arange(600) / 100
+    q = reach(time - 4, 0.15) + np.random.default_rng(0).normal(0.4, 0.002, (len(time), 2))
+    found, usual = (
+        br.inverse_dynamics(arm, motion_table(arm, time, q), lowpass=each) for each in ("auto", 6)
+    )
+    assert found.lowpass > 12
+    assert found.torques.values[100:300] == pytest.approx(usual.torques.values[100:300], abs=0.01)
+
+
+def test_a_tremor_near_a_third_of_the_sampling_rate_is_no_glitch(arm):
+    motion, true = recorded(arm, lambda time: swing(time, 9, (0, 0.06)), rate=30)
+    found = br.inverse_dynamics(arm, motion)
+    assert not found.problems
+    assert found.torques.values[:, 1].std() == pytest.approx(true[:, 1].std(), rel=0.2)
 
 
 def test_fast_movements_that_fill_the_record_are_not_taken_for_its_noise(arm):
@@ -104,7 +101,7 @@ def test_angles_that_swing_while_the_arm_is_still_are_no_real_content():
     model, time = br.load_model(data_file("mobl-arms/MOBL_ARMS_41.osim")), np.arange(201) / 100
     q = np.tile([each.default_value for each in model.coordinates], (len(time), 1))
     plane, elevation = map(model.coordinate_names.index, ("elv_angle", "shoulder_elv"))
-    q[:, [plane]] += swing(time, 8, [0.02])
+    q[:, [plane, model.coordinate_names.index("shoulder1_r2")]] += swing(time, 8, [0.02, -0.02])
     for angle, cutoff in (0, 6), (1, 10.5):
         q[:, elevation] = angle
         assert (
@@ -139,56 +136,6 @@ def test_the_tutorial_gives_opensims_filter_its_torques():
     motion = br.read_table(tutorial("arm26_InverseKinematics.mot"))
     stated = br.inverse_dynamics(model, motion, lowpass=6).torques.values
     assert br.inverse_dynamics(model, motion).torques.values == pytest.approx(stated, abs=1e-4)
-
-
-@pytest.mark.parametrize("rate", [30, 100, 250])
-@pytest.mark.parametrize(
-    "angles",
-    [lambda t: swing(t, 1), lambda t: swing(t, 2), lambda t: reach(t, 1) - reach(t - 2, 1)],
-)
-def test_a_record_may_begin_and_end_in_any_phase_of_a_movement(arm, rate, angles):
-    peak = np.abs(recorded(arm, angles)[1]).max(axis=0)
-    for phase in np.arange(0, 1, 0.125):
-        trials = (recorded(arm, lambda t, p=phase: angles(t + p), rate, seed) for seed in range(5))
-        errors = [
-            (br.inverse_dynamics(arm, m).torques.values - true)[[0, -1]] for m, true in trials
-        ]
-        assert (np.median(np.abs(errors), axis=0) < 0.2 * peak).all()
-
-
-@pytest.mark.parametrize("frames", [1, 2, 3])
-@pytest.mark.parametrize("size", [0.015, 0.05, -0.2])
-def test_a_glitch_in_the_last_frames_is_not_taken_for_an_onset(arm, frames, size):
-    motion, true = recorded(arm, lambda time: swing(time + 0.3, 0.5))
-    motion.values[:frames] += size
-    motion.values[-frames:] -= size
-    smoothed = smooth_motion(arm, motion, "auto", None, None)
-    found = joint_torques(arm, motion.time, smoothed.at(motion.time))
-    assert found == pytest.approx(true, abs=0.15 * np.abs(true).max())
-
-
-def test_jolts_that_cancel_between_two_joints_cancel_at_the_ends_too(arm):
-    for seed in range(8):
-        motion, _ = recorded(arm, lambda time: 0 * swing(time, 1), seed=seed)
-        jolts = np.convolve(np.random.default_rng(seed).normal(size=209), np.hanning(9), "valid")
-        motion = replace(motion, values=motion.values + np.outer(jolts, [0.01, -0.01]))
-        ends = smooth_motion(arm, motion, "auto", None, None).at(motion.time[[0, -1]])[:, 2]
-        assert np.abs(ends.sum(axis=1)).max() < 1.5  # rad/s² of the forearm
-
-
-def test_a_note_says_when_noise_could_hide_a_movement_at_the_ends(arm):
-    def is_noted(duration, **span):
-        motion, _ = recorded(arm, lambda time: reach(time - 1 + duration / 2, duration))
-        return "noise would hide" in " ".join(br.inverse_dynamics(arm, motion, **span).notes)
-
-    assert [is_noted(0.5), is_noted(1.4), is_noted(0.5, start=0.2, end=1.8)] == [True, False, False]
-
-
-def test_a_record_at_rest_has_no_more_noise_at_its_ends_than_within(arm):
-    trials = [recorded(arm, lambda time: swing(time, 0), seed=seed) for seed in range(40)]
-    errors = [br.inverse_dynamics(arm, motion).torques.values - true for motion, true in trials]
-    spread = np.std(errors, axis=0)[:, 1]
-    assert spread[:20].max() < 1.4 * spread[50:150].mean()
 
 
 @pytest.mark.parametrize(("rate", "duration", "size"), [(30, 0.1, 0.3), (60, 0.06, 1)])

@@ -44,7 +44,7 @@ def test_light_commands_load_no_compiler(arguments):
         ("run arm trial.trc -o out --strat 1", "--start"),
         ("run arm trial.trc -o out --start soon", "soon"),
         ("run arm trial.trc -o out --start 5", "run from 0 to 2 s"),
-        ("run arm trial.trc -o out --start nan", "no frame"),
+        ("run arm trial.trc -o out --start nan", "a number of seconds"),
         ("run arm trial.trc -o out --lowpass 80", "--lowpass"),
         ("run arm trial.trc -o out --lowpass -1", "--lowpass"),
         ("run arm trial.trc -o out --lowpass high", "--lowpass"),

@@ -50,7 +50,7 @@ def muscle_geometry(
 
     motion = motion.between(start, end)
     q, times = coordinate_values(model, motion), motion.time
-    notes = unwrap(model, times, q) if motion.unwrap else ()
+    notes = unwrap(model, times, q) if motion.repair else ()
     known = np.flatnonzero(np.isfinite(q).all(axis=1))
     lengths = np.full((len(q), len(names)), np.nan)
     arms = np.full((len(wanted), *lengths.shape), np.nan)

@@ -46,11 +46,13 @@ class MuscleStates(Plottable):
     work: Table
     """The integral of `power` since the first row (J)."""
     notes: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    """Why the motion should not be trusted. Each is also raised as a `ResultWarning`."""
 
     @property
     def tables(self) -> dict[str, Table]:
         """All of the above, by name."""
-        return {each.name: getattr(self, each.name) for each in fields(self)[:-1]}
+        return {each.name: getattr(self, each.name) for each in fields(self)[:-2]}
 
 
 @converts_arguments
@@ -89,7 +91,7 @@ def muscle_states(
         "work": np.cumulative_sum(steps, axis=0, include_initial=True),
     }
     tables = {k: Table(known.times, model.muscle_names, v, False) for k, v in columns.items()}
-    return MuscleStates(**tables, notes=known.notes)
+    return MuscleStates(**tables, notes=known.notes, problems=known.problems)
 
 
 def muscle_loads(model: Model, known: History) -> dict[str, Floats]:

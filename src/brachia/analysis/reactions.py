@@ -47,6 +47,8 @@ class JointReactions(Plottable):
     """``JOINT_fx``, ``_fy``, ``_fz`` (N) and ``_mx``, ``_my``, ``_mz`` (N·m) of each joint."""
     joints: tuple[str, ...]
     notes: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    """Why the motion should not be trusted. Each is also raised as a `ResultWarning`."""
 
     def force(self, joint: str) -> Floats:
         """``[row, 3]``, in newtons."""
@@ -111,7 +113,7 @@ def joint_reactions(
     labels = tuple(f"{name}_{each}" for name in names for each in COMPONENTS)
     notes = *loaded, *held, *known.notes
     values = found[..., :2, :].reshape(len(found), -1)
-    return JointReactions(Table(known.times, labels, values, False), names, notes)
+    return JointReactions(Table(known.times, labels, values, False), names, notes, known.problems)
 
 
 def _unprescribed_actuators(model: Model) -> list[str]:

@@ -32,8 +32,6 @@ class Bands(NamedTuple):
     """What it keeps and the usual cut-off does not."""
     above: Floats
     """What the band above it holds."""
-    jerk: Floats
-    """Of what it keeps, in m/s³."""
 
 
 class Gains(NamedTuple):
@@ -42,8 +40,6 @@ class Gains(NamedTuple):
     """Of the gains of `Bands`: [frequency, band and cut-off]."""
     step_ratio: float
     """What the probe regains of a step, over what the band above it holds of one."""
-    of_noise: Floats
-    """What the band above each cut-off holds of white noise of 1 m."""
 
     def applied_to(self, power: Floats) -> Bands:
         sizes = np.sqrt(power @ self.squares).reshape(*power.shape[:-1], -1, len(self.cutoffs))
@@ -51,15 +47,14 @@ class Gains(NamedTuple):
 
 
 class Spectra(NamedTuple):
-    """Of the windows within a span of a record that has no holes."""
+    """Of a record that has no holes."""
 
     points: Floats
-    """The whole record, evenly spaced: [row, body, component]."""
+    """Evenly spaced: [row, body, component]."""
     start: float
+    end: float
     step: float
-    """The time of its first row, and from one to the next."""
-    rows: tuple[int, int]
-    """The span's first and last."""
+    """The time of its first and last rows, and from one to the next."""
     times: Floats
     """Of the windows' centres."""
     gains: Gains
@@ -71,29 +66,23 @@ class Spectra(NamedTuple):
     """The most that is kept in any window: [body, cut-off]."""
 
 
-def short_time_spectra(
-    time: Floats, points: Floats, span: tuple[float, float], highest: float
-) -> Spectra:
+def short_time_spectra(time: Floats, points: Floats, highest: float) -> Spectra:
     """`points[row, body, component]` are in metres. No cut-off is above `highest` Hz."""
     points = evenly_spaced(time, points.reshape(len(time), -1)).reshape(-1, *points.shape[1:])
-    count, start = len(points), float(time[0])
-    step = float(time[-1] - start) / (count - 1)
-    first, last = (min(max(round((each - start) / step), 0), count - 1) for each in span)
+    count, start, end = len(points), float(time[0]), float(time[-1])
+    step = (end - start) / (count - 1)
     length = round(WINDOW / step)
     hop = max(length // 4, 1)
     centres = np.arange(0, count + hop // 2, hop)
-    inside = slice(*centres.searchsorted([first - hop // 2, last + hop // 2 + 1]))
 
     # The last instants are left out, since the filter takes a glitch out of them.
     trim = min(max(int(LONGEST_GLITCH / USUAL.cutoff / step), 1), count // 4)
     padded = reflected(points[trim : count - trim], trim + length // 2, trim + length // 2 + hop)
     gains = _gains(length, round(step, 9), highest)
     power = acceleration_power(padded, step, length, hop, len(gains.squares))[: len(centres)]
-    bands, noise = gains.applied_to(power[inside]), gains.applied_to(_noise_power(power))
-    times = start + step * centres[inside].clip(first, last)
-    return Spectra(
-        points, start, step, (first, last), times, gains, bands, noise, bands.kept.max(0)
-    )
+    bands, noise = gains.applied_to(power), gains.applied_to(_noise_power(power))
+    times = start + step * centres.clip(max=count - 1)
+    return Spectra(points, start, end, step, times, gains, bands, noise, bands.kept.max(0))
 
 
 def _noise_power(power: Floats) -> Floats:
@@ -118,7 +107,6 @@ def _gains(length: int, step: float, highest: float) -> Gains:
         for share in (1, _BAND)
     )
     angular = 2 * np.pi * frequencies / step
-    squares = np.square([kept, kept - kept[0], wider - kept, kept * angular])
-    _, regained, above, _ = squares[:, PROBE] @ angular**2
-    noise = np.sqrt(squares[2] @ angular**4 * 2 / length)
-    return Gains(cutoffs, np.concatenate(squares).T, float(np.sqrt(regained / above)), noise)
+    squares = np.square([kept, kept - kept[0], wider - kept])
+    _, regained, above = squares[:, PROBE] @ angular**2
+    return Gains(cutoffs, np.concatenate(squares).T, float(np.sqrt(regained / above)))

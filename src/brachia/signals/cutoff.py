@@ -11,16 +11,15 @@ import numpy as np
 from brachia.arrays import Floats
 from brachia.signals.bands import PROBE, USUAL, Spectra, short_time_spectra
 from brachia.signals.gaps import true_runs
-from brachia.signals.losses import abrupt_time, hidden_share
+from brachia.signals.losses import abrupt_time
 from brachia.signals.passband import Passband
+from brachia.signals.prediction import FITTED
 from brachia.signals.smoothing import unbroken_parts
 from brachia.signals.spectrum import LowPass, Raised
-from brachia.signals.tremor import TREMOR_WINDOW, tremors
-
-CONTEXT = 1.5
-"""Seconds to either side of a time, beyond which nothing bears on its cut-off or filtered value."""
+from brachia.signals.tremor import tremors
 
 _HIGHEST = 0.45  # of the sampling rate
+_LOWEST_RAISED = 6.5  # Hz
 _NEGLIGIBLE = 0.05  # of the largest acceleration
 _GENTLE = 1500.0  # m²/s⁵ of ∫ jerk² dt; whatever the usual cut-off would blunt has more
 _LEAST_KEPT, _LEAST_REGAINED = 2.5, 0.8  # m/s² RMS: by the usual cut-off, and by the probe
@@ -33,8 +32,6 @@ class Bandwidth(NamedTuple):
     passband: Passband = Passband(USUAL)
     lost: float | None = None
     """The time of a change so abrupt that the filter takes out much of its acceleration."""
-    hidden: float = 0.0
-    """The share of the peak load that noise could hide at an end of the record within the span."""
 
 
 def is_gentle(time: Floats, values: Floats) -> bool:
@@ -49,32 +46,32 @@ def is_gentle(time: Floats, values: Floats) -> bool:
 
 
 def bandwidth(time: Floats, points: Floats, span: tuple[float, float]) -> Bandwidth:
-    """Of the motion within `span`. `points[row, body, component]` are in metres."""
+    """Of the motion within `span`. `points[row, body, component]` are in metres.
+
+    The whole record tells what is noise, so that a span is filtered just as the whole would be.
+    """
     parts = [part for part in unbroken_parts(time, points) if len(part[0]) > 2]
     rate = min(((len(times) - 1) / (times[-1] - times[0]) for times, _ in parts), default=np.inf)
     if not rate > 2 * USUAL.cutoff:
         return Bandwidth(Passband(None))
     highest = max(float(np.floor(_HIGHEST * rate)), USUAL.cutoff)
     spectra = [
-        short_time_spectra(times, values, span, highest)
+        short_time_spectra(times, values, highest)
         for times, values in parts
         if times[0] <= span[1] and times[-1] >= span[0] and values.size
     ]
     raised = tuple(time for each in spectra for time in _raised(each, highest))
-    losses = (abrupt_time(each, raised) for each in spectra)
+    losses = (abrupt_time(each, raised, span) for each in spectra)
     lost = next((when for when in losses if when is not None), None)
-    return Bandwidth(Passband(USUAL, raised), lost, max(map(hidden_share, spectra), default=0.0))
+    return Bandwidth(Passband(USUAL, raised).near(*span), lost)
 
 
 def _raised(spectra: Spectra, highest: float) -> Iterator[Raised]:
-    step, count = spectra.step, len(spectra.points)
-    length = min(round(TREMOR_WINDOW / step), count)
-    first, last = (min(max(row - length // 2, 0), count - length) for row in spectra.rows)
-    points, least = spectra.points[first : last + length], _NEGLIGIBLE * spectra.largest[:, 0]
-    if found := tremors(points, spectra.start + first * step, step, least):
+    least = _NEGLIGIBLE * spectra.largest[:, 0]
+    if found := tremors(spectra.points, spectra.start, spectra.step, least):
         least = np.maximum(least, 2 * np.median(spectra.bands.regained[..., PROBE], axis=0))
     for (cutoff, order), start, end in found:
-        yield Raised(LowPass(min(max(cutoff, USUAL.cutoff), highest), order), start, end)
+        yield Raised(LowPass(min(max(cutoff, _LOWEST_RAISED), highest), order), start, end)
     yield from _fast_movements(spectra, least)
 
 
@@ -91,12 +88,13 @@ def _fast_movements(spectra: Spectra, least: Floats) -> Iterator[Raised]:
         return
     # What each cut-off leaves out, and the noise that it lets in.
     errors = np.hypot(above, noise.regained).clip(_NEGLIGIBLE * bands.kept)[..., 1:]
+    ends, outward = np.array([spectra.start, spectra.end]), np.array([-_BEYOND, _BEYOND])
     for first, stop in zip(*true_runs(is_fast.any(axis=1)), strict=True):
         best = _first_minimum(np.square(errors[first:stop][is_fast[first:stop]]).sum(axis=0))
-        start, end = spectra.times[[first, stop - 1]].tolist()
-        yield Raised(
-            LowPass(float(spectra.gains.cutoffs[1 + best])), start - _BEYOND, end + _BEYOND
-        )
+        span = spectra.times[[first, stop - 1]] + outward
+        # The usual filter cannot predict an end from frames that hold such a movement.
+        span = np.where(np.abs(span - ends) < FITTED / USUAL.cutoff, ends + outward, span)
+        yield Raised(LowPass(float(spectra.gains.cutoffs[1 + best])), *span.tolist())
 
 
 def _first_minimum(errors: Floats) -> int:

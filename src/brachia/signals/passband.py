@@ -4,11 +4,13 @@ One cut-off for a whole record would let in the noise of all its slow parts, for
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import groupby
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from brachia.arrays import Floats
+from brachia.errors import listed
 from brachia.signals.smoothing import Curves, smooth
 from brachia.signals.spectrum import LowPass, Raised
 
@@ -25,13 +27,37 @@ class Passband(NamedTuple):
         """The highest cut-off, in Hz."""
         return self.usual and max([self.usual, *(each.lowpass for each in self.raised)]).cutoff
 
+    def near(self, start: float, end: float) -> Self:
+        """Without the raised cut-offs that have no bearing on these times."""
+        kept = (x for x in self.raised if x.start - _FADE < end and x.end + _FADE > start)
+        return self._replace(raised=tuple(kept))
+
     def smooth(self, time: Floats, values: Floats, predict_ends: bool) -> Curves:
         curves = smooth(time, values, self.usual, predict_ends=predict_ends)
-        for lowpass in sorted({each.lowpass for each in self.raised}):
+        for lowpass, spans in self._spans().items():
             wider = smooth(time, values, lowpass, predict_ends=predict_ends)
-            spans = [(each.start, each.end) for each in self.raised if each.lowpass == lowpass]
-            curves = _blended(curves, wider, np.array(spans))
+            curves = _blended(curves, wider, spans)
         return curves
+
+    def in_words(self, start: float, end: float) -> str:
+        """The raised cut-offs, the highest first, with their times within these."""
+        return listed(
+            f"{lowpass.cutoff:g} Hz "
+            + (f"from {first:.2f} to {last:.2f} s" if last > first else f"near {first:.2f} s")
+            for lowpass, spans in reversed(self._spans().items())
+            for first, last in spans.clip(start, end)
+        )
+
+    def _spans(self) -> dict[LowPass, Floats]:
+        """Each filter's starts and ends, [span, 2], by rising cut-off; joined where they meet."""
+        found = {}
+        for lowpass, group in groupby(sorted(self.raised), lambda each: each.lowpass):
+            starts, ends = np.transpose([each[1:] for each in group])
+            is_apart = starts[1:] - ends[:-1] > 2 * _FADE
+            found[lowpass] = np.column_stack(
+                [starts[np.append(True, is_apart)], ends[np.append(is_apart, True)]]
+            )
+        return found
 
 
 def _blended(outside: Curves, inside: Curves, spans: Floats) -> Curves:
@@ -48,8 +74,7 @@ def _blended(outside: Curves, inside: Curves, spans: Floats) -> Curves:
 
 def _weights(time: Floats, spans: Floats) -> Floats:
     """1 within the spans, fading to 0 with the least jerk; and two derivatives: [order, time]."""
-    is_apart = spans[1:, 0] - spans[:-1, 1] > 2 * _FADE
-    starts, ends = spans[np.append(True, is_apart), 0], spans[np.append(is_apart, True), 1]
+    starts, ends = spans.T
     nearest = (ends[:-1] + _FADE).searchsorted(time)
     before, after = starts[nearest] - time, time - ends[nearest]
     s = 1 - (np.maximum(before, after) / _FADE).clip(0, 1)

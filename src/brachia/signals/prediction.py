@@ -26,20 +26,22 @@ from brachia.signals.tremor import ABOVE_TREMOR
 
 LONGEST_GLITCH = 0.2
 """Periods at an end of the record, whose offset can be taken out."""
+FITTED = 3.0
+"""Periods of the record that a prediction rests on."""
 
-_FITTED = 3.0  # periods of the record that the prediction rests on
 _PREDICTED = 2.5  # periods; over them the filter's memory fades to exp(-2.5π)
 _FADED = 1.0  # periods over which the samples give way to their posterior mean
 _FEWEST_SAMPLES, _LEAST_FITTED = 6, 16  # for any prediction; and rows, at a low rate
 _SAMPLES_A_PERIOD = 12  # denser ones are averaged in blocks
 _SIGNAL_TO_NOISE = 10.0 ** np.arange(-1, 11)[:, None]  # the ratios of variances that are tried
 _WOBBLE_BAND = np.linspace(1.7, 3, 6)  # cycles a period
-_WHITE, _REDDEST = 1.6, 5.0  # of the noise in that band over the noise at the highest frequencies
+_WHITE, _REDDEST = 1.6, 2.0  # of the noise in that band over the noise at the highest frequencies
 _FINEST = 1e-6  # of a signal's range: its least noise
 _LAG = 1 / 3  # periods; a second difference over this is about the filtered acceleration
 _LONG_LAG = 1 / 2  # periods; one over this has less of the wobble in it
 _USUAL_END = 0.5  # of the record's largest acceleration: the prior deviation of that at an end
 _GLITCH_TO_NOISE, _GLITCH_ODDS = 400.0, 0.02  # of variances; and against there being none
+_REACH_ODDS = 0.15  # of each; at even odds, the turn of a swing would pass for a rest
 # Of the reaches that are tried, in periods. Each two neighbouring times make a hypothesis.
 _DURATIONS = (3, 4, 5.5, 8)
 _STOPS = (0.2, 0.3, 0.42, 0.6, 0.85, 1.2, 1.7, 2.4, 3.2)
@@ -80,7 +82,7 @@ def continued(values: Floats, period: float) -> tuple[Floats, int]:
     `period` is that of the cut-off, in rows. A glitch at an end is taken out.
     """
     block = max(int(period / _SAMPLES_A_PERIOD), 1)
-    count = min(len(values), max(round(_FITTED * period) + 1, _LEAST_FITTED)) // block
+    count = min(len(values), max(round(FITTED * period) + 1, _LEAST_FITTED)) // block
     if count < _FEWEST_SAMPLES:
         return values, 0
     prior = _prior(count, block, round(period, 1))
@@ -184,6 +186,7 @@ def _prior(count: int, block: int, period: float) -> _Prior:
     glitch_variances = 1 / (glitches @ shapes.mT + 1 / _GLITCH_TO_NOISE)
     costs = -np.log(precisions).sum(axis=2)[:, None, :, None] - np.log(glitch_variances)
     costs[:, 1:] -= 2 * np.log(_GLITCH_ODDS)
+    costs[-len(_STARTS[1:] + _STOPS[1:]) :] -= 2 * np.log(_REACH_ODDS)
 
     bend = np.array([[1, -2, 1]]) @ _covariances(np.array([-_LAG, 0, _LAG]), known) / _LAG**2
     to_bend = _SIGNAL_TO_NOISE * precisions * (bend @ modes)

@@ -33,8 +33,8 @@ class Table:
     """What the reader noticed and put right."""
     always_radians: frozenset[str] = frozenset()
     """Those of `angles` that OpenSim reads as radians even in a file of degrees."""
-    unwrap: bool = True
-    """Whether analyses take an angle that jumps by a whole turn to have wrapped round."""
+    repair: bool = True
+    """Whether analyses unwrap its angles and mend its glitches."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "time", np.asarray(self.time, dtype=float))

@@ -17,7 +17,7 @@ from brachia.workflow.inputs import open_set, open_table
 from brachia.workflow.settings import Preparation, Settings
 from brachia.workflow.subject import Subject
 
-_AROUND = 1.0  # s; as far as the filter, or the choice of its cut-off, looks
+_AROUND = 3.0  # s; enough for the filter to tell the noise from the motion
 _WORSE = 0.005  # m by which a frame outside the range may fit worse than 1.5 times the worst in it
 _SAME_POSE = 0.2  # rad or m
 _AS_WELL, _SAMPLE = 0.001, 30  # m RMS, and frames

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import brachia as br
+from brachia.analysis.motions.motion import Lowpass
 from brachia.analysis.sharing.emg import agreement, agreement_left_out, normalized_emg
 from brachia.analysis.sharing.glenoid import MARKERS, Glenoid, ShoulderLoad
 from brachia.errors import InputError, ignoring_problems
@@ -53,6 +54,7 @@ class Sharing:
     keywords: dict[str, Any]
     """For `track` or `static_optimization`."""
     problems: tuple[str, ...]
+    lowpass: Lowpass
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -73,7 +75,7 @@ class Sharing:
             # Static optimization with passive forces is a quick stand-in for tracking.
             start, end = result.activations.time[[0, -1]]
             how: dict[str, Any] = {**(physics or {"passive": True}), **self.keywords}
-            how |= {"lowpass": result.lowpass, "start": start, "end": end}
+            how |= {"lowpass": self.lowpass, "start": start, "end": end}
             how["step"] = max(round(_LEFT_OUT_PERIOD / np.median(np.diff(motion.time))), 1)
 
             def estimate(others: Emg) -> br.Table:
@@ -129,7 +131,7 @@ def sharing_of(
         "follow": follow,
         "max_joint_force": settings.max_joint_force,
     }
-    return Sharing(emg, keywords, problems)
+    return Sharing(emg, keywords, problems, settings.lowpass)
 
 
 def of_shoulder(load: ShoulderLoad | None) -> Summary:

@@ -183,7 +183,8 @@ def run_muscles(
     given = open_table(states, settings), br.read_table(excitations) if excitations else None
     result = br.muscle_states(stage.model, *given, **_range(settings))
     tables = {f"muscle_{name}.sto": table for name, table in result.tables.items()}
-    return stage.finish(output, tables, findings.extent(result.force.time), result.notes)
+    found = findings.extent(result.force.time) | Summary(problems=list(result.problems))
+    return stage.finish(output, tables, found, result.notes)
 
 
 def run_reactions(
@@ -197,7 +198,7 @@ def run_reactions(
     }
     how["saved_loads"] = not settings.external_loads
     result = br.joint_reactions(stage.model, **given, **_range(settings), **how)
-    found = findings.extent(result.loads.time)
+    found = findings.extent(result.loads.time) | Summary(problems=list(result.problems))
     return stage.finish(output.parent, {output.name: result.loads}, found, result.notes, **how)
 
 

@@ -41,7 +41,7 @@ def test_geometry_and_a_first_pose_are_turned_back_too(arm):
     motion = replace(motion, values=motion.values - [0.6, 0])
     wrapped = replace(motion, values=motion.values % (2 * np.pi))
     assert "r_shoulder_elev" in br.muscle_geometry(arm, wrapped).notes[0]
-    assert br.muscle_geometry(arm, replace(wrapped, unwrap=False)).notes == ()
+    assert br.muscle_geometry(arm, replace(wrapped, repair=False)).notes == ()
     idle = br.Table([0, 0.01], arm.muscle_names, np.zeros((2, 6)))
     assert br.simulate(arm, idle, initial=wrapped).states.values[0, 0] == pytest.approx(-0.6)
 
@@ -54,4 +54,4 @@ def test_a_recorded_plan_passes_on_what_the_filter_found(arm):
     with pytest.warns(br.ResultWarning):
         learned = br.learn(arm, plan, 1)
     assert "unwrapped: r_shoulder_elev" in " ".join(learned.notes)
-    assert "too abruptly" in learned.problems[0]
+    assert "leap or stand still at 0.5 s" in learned.problems[0]

@@ -176,7 +176,7 @@ def _along(
     require_dynamics(model, known.times[0], known.times[-1])
     loads = muscle_loads(model, known)
     poses = poses_of(model, known.times, known.states[:, model.layout.q], known.controls)
-    return poses, loads["activation"], loads["speed"], (*notes, *known.notes)
+    return poses, loads["activation"], loads["speed"], (*notes, *known.notes, *known.problems)
 
 
 def _muscle_impedance(muscles: LinearMuscles, reflex: Floats, s: complex) -> Floats:

@@ -7,43 +7,28 @@ from typing import Final, Literal
 
 import numpy as np
 
-from brachia.analysis.motions.tilts import Tilt, filtered_tilts
+from brachia.analysis.motions.automatic import suitably_smoothed
+from brachia.analysis.motions.glitches import without_jumps
+from brachia.analysis.motions.smoothed import SmoothMotion
+from brachia.analysis.motions.tilts import filtered_tilts
+from brachia.analysis.motions.turns import unwrap
 from brachia.arrays import Floats
-from brachia.engine.packing.cache import per_model
-from brachia.engine.queries.poses import assembled, assembled_motion, default_pose, marker_positions
+from brachia.engine.queries.poses import assembled, assembled_motion, default_pose
 from brachia.errors import InputError, listed
 from brachia.model import Model
-from brachia.model.frames import Frame, Marker, vec3
 from brachia.model.skeleton import Coordinate, CouplerConstraint
-from brachia.signals.bands import USUAL
-from brachia.signals.cutoff import CONTEXT, Bandwidth, bandwidth, is_gentle
-from brachia.signals.smoothing import Curves, even_spline, find_holes, smooth
+from brachia.signals.smoothing import even_spline, smooth
 from brachia.signals.table import Table
-from brachia.signals.timeline import even_times, frames_between
+from brachia.signals.timeline import frames_between
 
 Lowpass = float | Literal["auto"] | None
 """A cut-off in Hz, for OpenSim's filter; "auto", for one that suits the motion; or None."""
 DEFAULT_LOWPASS: Final = "auto"
 
-_WRAP = 0.75 * tau  # rad from one row to the next
-_WRAP_WITHIN = 0.2  # s; in a longer step, the joint may really have turned so far
-_JUMP = 0.02  # rad or m off the line through the rows on either side
-_LEVER = 0.5  # m; about as far as a body's centre is from a joint that turns it
-_LIGHTEST = 0.003  # of the model's mass; a lighter body does not set the cut-off
-_ASIDE = np.array([[1, 1, 1], [-1, -1, 1]]) / np.sqrt(3)  # along no axis that a joint turns about
 _NOTICEABLE = 0.01  # rad or m
 _FAR_OUTSIDE = 1.0  # rad
+_CODE = 900.0  # outside the range, in either unit; a number further off stands for a missing value
 _SPLINE_REACH = 25  # knots, over which the effect of a spline's end fades to 1e-9
-_MOST_HIDDEN = 0.2  # of the peak torque
-_HIDDEN = (
-    "The noise would hide a movement like this record's that began or finished within 0.05 s of "
-    "its ends. Unless the limb was at rest there, those torques may be off by {:.0%} of the peak."
-)
-_TOO_ABRUPT = (
-    "The motion changes too abruptly near {:.2f} s for its torques to be known: that is a glitch, "
-    "an impact, or a movement too fast for its sampling rate. Leave it out (--start, --end), or "
-    "state a cut-off (--lowpass) to accept it smoothed."
-)
 
 
 def find_column(table: Table, name: str, state: str = "value") -> int | None:
@@ -92,7 +77,8 @@ def _is_in_degrees(table: Table, angles: list[tuple[Coordinate, Floats]]) -> boo
 
 def _overshoot(coordinate: Coordinate, values: Floats) -> float:
     low, high = coordinate.range
-    return float(np.fmax.reduce(np.fmax(low - values, values - high)))
+    outside = np.fmax(low - values, values - high)
+    return float(outside.max(initial=-np.inf, where=outside < _CODE))
 
 
 def angles_in_radians(model: Model, table: Table) -> dict[str, Floats]:
@@ -128,27 +114,6 @@ def coordinate_values(model: Model, table: Table) -> Floats:
     return q
 
 
-@dataclass(frozen=True)
-class SmoothMotion:
-    times: Floats
-    """Of the table's rows in the range asked for."""
-    curves: Curves
-    """One for each of the model's coordinates."""
-    lowpass: float | None = None
-    """The cut-off that was used, in Hz."""
-    notes: tuple[str, ...] = ()
-    tilts: tuple[Tilt, ...] = ()
-    problems: tuple[str, ...] = ()
-    """Where the frames do not tell the accelerations."""
-
-    def at(self, times: Floats) -> Floats:
-        """Values, rates and accelerations: [time, order, coordinate]."""
-        motion = np.stack(self.curves.motion(times), axis=1)
-        for tilt in self.tilts:
-            tilt.apply(times, motion)
-        return motion
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class SharedMotion(Table):
     """A motion that nothing will change, so that the stages of a job need smooth it only once."""
@@ -182,82 +147,16 @@ def _smooth_motion(
         )
     known = slice(gaps[gaps < first].max(initial=-1) + 1, gaps[gaps > last].min(initial=len(q)))
     time, q, times = table.time[known], q[known], table.time[rows]
-    notes = _unwrap(model, time, q) if table.unwrap else ()
+    notes = unwrap(model, time, q) if table.repair else ()
     if not isinstance(lowpass, str):
-        filtered = partial(smooth, time, lowpass=lowpass)
-        tilts = filtered_tilts(model, time, q, filtered)
-        return SmoothMotion(times, filtered(q), lowpass, notes, tilts)
+        sound = without_jumps(time, q, (times[0], times[-1])) if table.repair else slice(None)
+        filtered = partial(smooth, time[sound], lowpass=lowpass)
+        tilts = filtered_tilts(model, time[sound], q[sound], filtered)
+        return SmoothMotion(times, filtered(q[sound]), lowpass, notes, tilts)
     if lowpass != DEFAULT_LOWPASS:
         raise InputError(f'lowpass must be a number, "auto" or None, not {lowpass!r}')
-    near = frames_between(time, times[0] - CONTEXT, times[-1] + CONTEXT)
-    time, q, offset = even_times(time)[near], q[near], known.start + near.start
-    sound = _without_jumps(q, first - offset, last - offset)
-    time, q = time[sound], q[sound]
-    needs = _bandwidth(model, time, q, (times[0], times[-1]))
-    cutoff = needs.passband.highest
-    if cutoff and cutoff > USUAL.cutoff:
-        notes += (
-            f"The motion is too fast for the usual filter at {USUAL.cutoff:g} Hz, so it is "
-            f"filtered at {cutoff:g} Hz. --lowpass sets the cut-off.",
-        )
-    if needs.hidden > _MOST_HIDDEN:
-        notes += (_HIDDEN.format(needs.hidden),)
-    is_near_end = min(times[0] - time[0], time[-1] - times[-1]) < CONTEXT / 2
-    predicts = bool(is_near_end or len(find_holes(time)))
-    filtered = partial(needs.passband.smooth, time, predict_ends=predicts)
-    tilts = filtered_tilts(model, time, q, filtered)
-    problems = () if needs.lost is None else (_TOO_ABRUPT.format(needs.lost),)
-    return SmoothMotion(times, filtered(q), cutoff, notes, tilts, problems)
-
-
-def _unwrap(model: Model, time: Floats, q: Floats) -> tuple[str, ...]:
-    """Make continuous, in place, the angles that wrap round by a whole turn. Returns a note."""
-    steps = np.diff(q, axis=0)
-    wraps = (np.abs(steps) > _WRAP) & (np.diff(time) <= _WRAP_WITHIN)[:, None]
-    columns = [i for i in np.flatnonzero(wraps.any(axis=0)) if model.coordinates[i].is_angle]
-    for column in columns:
-        q[1:, column] -= tau * np.cumsum(np.rint(steps[:, column] / tau) * wraps[:, column])
-        turned = (q[:, column] + turn for turn in (0, -tau, tau))
-        q[:, column] = min(turned, key=lambda x: max(_overshoot(model.coordinates[column], x), 0))
-    names = listed(model.coordinate_names[column] for column in columns)
-    return (f"These angles wrap round by a whole turn, and are unwrapped: {names}.",) * bool(
-        columns
-    )
-
-
-def _without_jumps(q: Floats, first: int, last: int) -> slice:
-    """The rows `first` to `last`, and those around them up to any jump."""
-    if last - first < 2 or (first, last) == (0, len(q) - 1):
-        return slice(None)
-    bends = np.abs(np.diff(q, 2, axis=0))  # about each row but the first and the last
-    usual = bends[first : last - 1].max(axis=0)
-    jumps = np.flatnonzero((bends > 3 * usual + _JUMP).any(axis=1)) + 1
-    return slice(jumps[jumps <= first].max(initial=0), jumps[jumps >= last].min(initial=len(q)) + 1)
-
-
-def _bandwidth(model: Model, time: Floats, q: Floats, span: tuple[float, float]) -> Bandwidth:
-    """By the bodies' motion, since at a shoulder's pole the angles swing while the arm is still."""
-    if is_gentle(time, q * [_LEVER if each.is_angle else 1.0 for each in model.coordinates]):
-        return Bandwidth()
-    points = marker_positions(_with_mass_points(model), q, time)
-    return bandwidth(time, points.reshape(len(time), -1, 6) / np.sqrt(2), span)
-
-
-@per_model
-def _with_mass_points(model: Model) -> Model:
-    """The model without its loops, which noise has opened, and with two markers on each body.
-
-    They lie beside the centre of mass, at its radius of gyration, and so show the turning too.
-    """
-    total = sum(body.mass for body in model.bodies)
-    markers = tuple(
-        Marker(f"{body.name}_{index}", Frame(body.name), vec3(body.mass_center + axis))
-        for body in model.bodies
-        if body.mass > _LIGHTEST * total
-        for index, axis in enumerate(np.sqrt(sum(body.inertia[:3]) / (2 * body.mass)) * _ASIDE)
-    )
-    couplers = tuple(each for each in model.constraints if isinstance(each, CouplerConstraint))
-    return replace(model, constraints=couplers, markers=markers)
+    smoothed = suitably_smoothed(model, time, q, times, table.repair)
+    return replace(smoothed, notes=notes + smoothed.notes)
 
 
 def motion_table(model: Model, times: Floats, q: Floats) -> Table:

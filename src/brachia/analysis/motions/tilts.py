@@ -22,7 +22,7 @@ from brachia.model import Model
 from brachia.signals.smoothing import Curves
 
 if TYPE_CHECKING:
-    from brachia.analysis.motions.motion import SmoothMotion
+    from brachia.analysis.motions.smoothed import SmoothMotion
 
 _SWING = 0.1  # rad of the first angle, from one frame to the next
 _NEAR_POLE = 0.3  # rad

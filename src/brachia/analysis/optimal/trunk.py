@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from brachia.analysis.motions.motion import SmoothMotion
 from brachia.analysis.motions.root import with_root_held
+from brachia.analysis.motions.smoothed import SmoothMotion
 from brachia.analysis.verdict.reserves import crossed_coordinates
 from brachia.arrays import Floats
 from brachia.errors import listed

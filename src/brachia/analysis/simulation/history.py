@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brachia.analysis.motions.motion import Lowpass, coordinate_values, smooth_motion
+from brachia.analysis.motions.smoothed import SmoothMotion
 from brachia.analysis.motions.turns import unwrap
 from brachia.analysis.simulation.controls import control_values
 from brachia.analysis.simulation.states import initial_state, state_columns, state_units
@@ -12,7 +13,7 @@ from brachia.arrays import Floats
 from brachia.engine.multibody.forces import prescribed_control
 from brachia.engine.packing.system import system_of
 from brachia.engine.queries.poses import assembled, gradients
-from brachia.errors import InputError, listed
+from brachia.errors import InputError, listed, warn
 from brachia.model import Model
 from brachia.signals.table import Table
 
@@ -24,6 +25,7 @@ class History(NamedTuple):
     states: Floats  # [row, state]
     controls: Floats  # [row, control and reserve], within bounds; a lagging one's activation
     notes: tuple[str, ...]
+    problems: tuple[str, ...] = ()  # where the frames do not tell the speeds
 
 
 def missing_muscle_states(model: Model, table: Table) -> tuple[list[str], list[str]]:
@@ -60,7 +62,7 @@ def history(
     if lost := list(np.compress(~np.isfinite(states).all(axis=0), model.state_names)):
         raise InputError(f"{table.label} has gaps in {listed(lost)}; choose a range without them")
     controls, notes = _controls(model, excitations, times)
-    if table.unwrap and not given.all():  # whole states are a simulation's, which never wraps
+    if table.repair and not given.all():  # whole states are a simulation's, which never wraps
         notes += unwrap(model, times, states[:, layout.q])
     for lag in system_of(model).forces.lags:
         if not given[lag.column]:
@@ -70,11 +72,14 @@ def history(
     if given.all() and lowpass is None:
         return History(times, states, controls, notes)
 
+    problems = tuple[str, ...]()
     if lowpass is None and given[layout.v][layout.free].all():
         q = np.where(given[layout.q], states[:, layout.q], coordinate_values(model, rows))
         v = states[:, layout.v]
     else:
-        q, v = _differentiated(model, table, lowpass, span)
+        motion = smooth_motion(model, table, lowpass, *span)
+        q, v = _poses_and_speeds(model, motion)
+        notes, problems = tuple(dict.fromkeys(notes + motion.notes)), motion.problems
     activations = np.tile([each.default_activation for each in model.muscles], (len(times), 1))
     for index, muscle in enumerate(system_of(model).muscles):
         if not muscle.hill.instant and given[muscle.activation_column]:
@@ -83,7 +88,7 @@ def history(
             activations[:, index] = controls[:, muscle.control]
     given[layout.q] = given[layout.v] = False
     completed = initial_state(model, q, v, activations.clip(0, 1), time=times)
-    return History(times, np.where(given, states, completed), controls, notes)
+    return History(times, np.where(given, states, completed), controls, notes, problems)
 
 
 def known_history(
@@ -114,13 +119,12 @@ def known_history(
         notes += [f"The activations of {listed(inactive)} were taken to equal their excitations."]
     if fiberless:
         notes += [f"The fibres of {listed(fiberless)} were put in equilibrium."]
+    for problem in known.problems:
+        warn(problem)
     return known._replace(notes=tuple(notes))
 
 
-def _differentiated(
-    model: Model, table: Table, lowpass: Lowpass, span: tuple[float | None, float | None]
-) -> tuple[Floats, Floats]:
-    motion = smooth_motion(model, table, lowpass, *span)
+def _poses_and_speeds(model: Model, motion: SmoothMotion) -> tuple[Floats, Floats]:
     times, frames = np.ascontiguousarray(motion.times), motion.at(motion.times)
     q = assembled(model, frames[:, 0], times)
     speed_per_rate = gradients(system_of(model), times, q).speeds

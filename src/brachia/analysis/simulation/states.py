@@ -96,7 +96,7 @@ def state_at(model: Model, table: Table, time: float) -> Floats:
 
     q, v = model.layout.q, model.layout.v
     pose = np.where(given[q], state[q], default_pose(model))
-    if table.unwrap:
+    if table.repair:
         unwrap(model, np.zeros(1), pose[None])
         state[q] = pose
     speeds = np.where(given[v], state[v], [c.default_speed for c in model.coordinates])

@@ -35,11 +35,11 @@ def read_table(
 
     The exports of Vicon Nexus, Delsys and Noraxon are known by their headers. `rate` is the
     sampling rate in Hz of a file that gives neither times nor a rate. Without `repair`, rounded
-    times stay as they are, and no analysis unwraps the table's angles.
+    times stay as they are, and no analysis unwraps or mends the table's angles.
     """
     path = Path(path)
     with _reading(path):
-        return replace(_parse_table(path, rate, repair), source=path.absolute(), unwrap=repair)
+        return replace(_parse_table(path, rate, repair), source=path.absolute(), repair=repair)
 
 
 @converts_arguments

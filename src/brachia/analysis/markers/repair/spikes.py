@@ -24,6 +24,7 @@ _LONGEST = 5  # frames, at rates so low that they last longer than a gap that is
 _FEWEST = 10  # frames
 _REACHES = (2, 4, 8)  # frames
 _UNUSUAL = 3.1  # times the median, which white noise passes once in 20,000 frames
+_MEDIAN_LENGTH = 1.5  # of white noise in space, in deviations
 _RETURNED, _LEFT = 0.35, 5.0  # of a spike's height, or times σ: what its steps may add up to
 _ALONE = 0.25  # of a jump: the most that the steps beside it add
 _BRISK, _BRISK_AT_END = 0.3, 1.5  # of the track's largest third difference: the least break
@@ -70,7 +71,7 @@ def find_breaks(time: Floats, track: Floats, least: float, noise: float) -> Brea
     seen = np.flatnonzero(~np.isnan(track[:, 0]))
     longest_step = LONGEST_FILLED + 2 * (time[-1] - time[0]) / len(time)
     for frames in np.split(seen, np.flatnonzero(np.diff(time[seen]) > longest_step) + 1):
-        if len(frames) >= _FEWEST and len(suspects := _suspects(track[frames], least)):
+        if len(frames) >= _FEWEST and len(suspects := _suspects(track[frames], least, noise)):
             part = even_times(time)[frames], track[frames]
             steps = _steps(*part, suspects, noise)
             spikes[frames], jumps[frames] = _classified(*part, steps.copy(), noise, least)
@@ -122,14 +123,15 @@ def _drop_movements(time: Floats, steps: Floats) -> None:
             steps[first : last + 1] = 0
 
 
-def _suspects(track: Floats, least: float) -> Ints:
+def _suspects(track: Floats, least: float, noise: float) -> Ints:
     """The steps at which a polynomial with a jump in it finds that jump unusually large."""
     suspects, axes = np.zeros(len(track) - 1, bool), track.T.copy()
     for reach in (each for each in _REACHES if 2 * each <= len(track)):
         x, y, z = (np.correlate(axis, _jump_filter(reach)) for axis in axes)
         sizes = np.sqrt(x * x + y * y + z * z)
         usual = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
-        found = np.flatnonzero(sizes > max(least / 2, _UNUSUAL * usual))
+        of_noise = _MEDIAN_LENGTH * noise * float(np.linalg.norm(_jump_filter(reach)))
+        found = np.flatnonzero(sizes > max(least / 2, _UNUSUAL * max(usual, of_noise)))
         # A large break shows in every window that holds it, and the shortest places it best.
         for first in [at for at in found if not suspects[at : at + 2 * reach - 1].any()]:
             width = reach if first in (0, len(sizes) - 1) else 1  # at an end, it may lie anywhere
