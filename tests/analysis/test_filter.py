@@ -91,6 +91,13 @@ def test_noise_a_spike_and_a_step_are_no_real_content(arm, rate, frames, size):
     assert smooth_motion(arm, motion, "auto", None, None).lowpass == 6
 
 
+@pytest.mark.parametrize("frequency", [1, 1.5, 2])
+@pytest.mark.parametrize("phase", [0, 0.1, 0.25])
+def test_nor_is_a_wide_swing(arm, frequency, phase):
+    motion, _ = recorded(arm, lambda time: swing(time + phase / frequency, frequency, (0.3, 0.6)))
+    assert br.inverse_dynamics(arm, motion).lowpass == 6
+
+
 def test_a_long_noisy_record_finds_no_tremor_by_chance(arm):
     time = np.arange(60_000) / 100
     q = swing(time, 0.5) + np.random.default_rng(0).normal(0, 0.003, (len(time), 2))

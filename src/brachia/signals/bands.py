@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brachia.arrays import Floats
+from brachia.arrays import Bools, Floats
 from brachia.signals.prediction import LONGEST_GLITCH
 from brachia.signals.smoothing import evenly_spaced
 from brachia.signals.spectrum import LowPass, acceleration_power, reflected
@@ -64,6 +64,11 @@ class Spectra(NamedTuple):
     """[body, cut-off]"""
     largest: Floats
     """The most that is kept in any window: [body, cut-off]."""
+
+    @property
+    def are_reflected(self) -> Bools:
+        """The windows that lie on an end, whose reflection reverses the acceleration at once."""
+        return np.minimum(self.times - self.start, self.end - self.times) < WINDOW / 3
 
 
 def short_time_spectra(time: Floats, points: Floats, highest: float) -> Spectra:

@@ -25,6 +25,7 @@ _GENTLE = 1500.0  # m²/s⁵ of ∫ jerk² dt; whatever the usual cut-off would 
 _LEAST_KEPT, _LEAST_REGAINED = 2.5, 0.8  # m/s² RMS: by the usual cut-off, and by the probe
 _KEPT_TO_NOISE, _REGAINED_TO_NOISE = 6.0, 3.0
 _FALLEN = 0.6  # of a step's: the most that a movement has above the probe, for what it has below
+_OF_REFLECTION = 0.2  # of an acceleration: what the probe regains where an end reverses it
 _BEYOND = 0.1  # s past the centres of its windows, within which a movement ends
 
 
@@ -82,7 +83,8 @@ def _fast_movements(spectra: Spectra, least: Floats) -> Iterator[Raised]:
     above = np.sqrt((bands.above**2 - 2 * noise.above**2).clip(min=0))
     of_step = spectra.gains.step_ratio * above[..., PROBE]
     least = np.maximum(least, _REGAINED_TO_NOISE * usual)
-    is_fast = regained > least.clip(_LEAST_REGAINED) + of_step / _FALLEN
+    of_end = _OF_REFLECTION * bands.kept[..., 0] * spectra.are_reflected[:, None]
+    is_fast = regained > least.clip(_LEAST_REGAINED) + of_step / _FALLEN + of_end
     is_fast &= bands.kept[..., 0] > (_KEPT_TO_NOISE * usual).clip(_LEAST_KEPT)
     if not is_fast.any():
         return

@@ -29,9 +29,7 @@ def abrupt_time(
     band = np.minimum(nearest, max(int(cutoffs.searchsorted(_ALIASED / spectra.step)) - 1, 0))
     if (above := spectra.bands.above[np.arange(len(band)), :, band]).max() <= _JOLT:
         return None
-    # A reflection reverses the acceleration at once, which the windows on it must allow for.
-    inward = np.minimum(times - spectra.start, spectra.end - times)
-    allowed = np.where(inward < WINDOW / 3, 1, _MOST_LOST)
+    allowed = np.where(spectra.are_reflected, 1, _MOST_LOST)
     noise, largest = spectra.noise.above.T[band], spectra.largest.T[nearest]
     limits = np.maximum(allowed[:, None] * largest, _JOLT_TO_NOISE * noise).clip(_JOLT)
     if trembles.any():  # at a low rate, that band holds part of the tremor too

@@ -15,6 +15,7 @@ from brachia.signals.smoothing import Curves, smooth
 from brachia.signals.spectrum import LowPass, Raised
 
 _FADE = 0.2  # s; its own accelerations must be slight beside those of what it fades
+_SLIGHT = 0.04  # of the RMS acceleration
 
 
 class Passband(NamedTuple):
@@ -30,6 +31,26 @@ class Passband(NamedTuple):
     def near(self, start: float, end: float) -> Self:
         """Without the raised cut-offs that have no bearing on these times."""
         kept = (x for x in self.raised if x.start - _FADE < end and x.end + _FADE > start)
+        return self._replace(raised=tuple(kept))
+
+    def needed(self, time: Floats, values: Floats) -> Self:
+        """Without the raised cut-offs that hardly change the accelerations of these values.
+
+        A wide swing of a joint gives the bodies' paths harmonics that its angle does not have.
+        """
+        if not self.raised:
+            return self
+        usual, *wider = (
+            smooth(time, values, each, predict_ends=True) for each in (self.usual, *self._spans())
+        )
+        kept = []
+        for lowpass, curves in zip(self._spans(), wider, strict=True):
+            own = curves.derivatives[:, 2]
+            squares = np.square([own, own - usual.derivatives[:, 2]]).sum(axis=2)
+            for each in (each for each in self.raised if each.lowpass == lowpass):
+                rows = slice(*curves.knots.searchsorted(np.clip(each[1:], time[0], time[-1])))
+                whole, change = squares[:, rows].sum(axis=1)
+                kept += [each] if change > _SLIGHT**2 * whole else []
         return self._replace(raised=tuple(kept))
 
     def smooth(self, time: Floats, values: Floats, predict_ends: bool) -> Curves:

@@ -55,6 +55,7 @@ def suitably_smoothed(
         sound = without_jumps(time, q, span)
         time, q, points = time[sound], q[sound], points[sound]
         needs = bandwidth(time, points.reshape(len(time), -1, 6) / np.sqrt(2), span)
+        needs = needs._replace(passband=needs.passband.needed(time, q * levers(model)))
     if needs.passband.raised:
         notes.append(_RAISED.format(USUAL.cutoff, needs.passband.in_words(*span)))
     is_near_end = min(times[0] - time[0], time[-1] - times[-1]) < _MEMORY
