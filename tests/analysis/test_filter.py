@@ -34,6 +34,12 @@ def test_so_does_a_small_one_at_a_low_rate(arm, rate, duration, size):
     assert np.median([share(seed) for seed in range(5)], axis=0) == pytest.approx(1, abs=0.1)
 
 
+def test_so_does_one_of_a_few_degrees_in_a_quiet_record(arm):
+    motion, true = recorded(arm, lambda time: reach(time - 0.9, 0.15) * [0, 0.1], rate=200)
+    found = br.inverse_dynamics(arm, motion).torques.values
+    assert np.abs(found).max(axis=0) == pytest.approx(np.abs(true).max(0), rel=0.12)
+
+
 def test_the_slow_part_of_a_record_gets_none_of_the_noise_of_a_raised_cutoff(arm):
     time = np.arange(600) / 100
     q = reach(time - 4, 0.15) + np.random.default_rng(0).normal(0.4, 0.002, (len(time), 2))

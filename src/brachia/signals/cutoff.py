@@ -23,6 +23,7 @@ _LOWEST_RAISED = 6.5  # Hz
 _NEGLIGIBLE = 0.05  # of the largest acceleration
 _GENTLE = 1500.0  # m²/s⁵ of ∫ jerk² dt; whatever the usual cut-off would blunt has more
 _LEAST_KEPT, _LEAST_REGAINED = 2.5, 0.8  # m/s² RMS: by the usual cut-off, and by the probe
+_BRISK, _LEAST_SCALE = 3.0, 0.25  # m/s² RMS; those two shrink in a record that stays under this
 _KEPT_TO_NOISE, _REGAINED_TO_NOISE = 6.0, 3.0
 _FALLEN = 0.6  # of a step's: the most that a movement has above the probe, for what it has below
 _OF_REFLECTION = 0.2  # of an acceleration: what the probe regains where an end reverses it
@@ -83,9 +84,11 @@ def _fast_movements(spectra: Spectra, least: Floats) -> Iterator[Raised]:
     above = np.sqrt((bands.above**2 - 2 * noise.above**2).clip(min=0))
     of_step = spectra.gains.step_ratio * above[..., PROBE]
     least = np.maximum(least, _REGAINED_TO_NOISE * usual)
+    # In a quiet record a small movement sets the peak torques, and is no mere knock.
+    scale = np.clip(spectra.largest[:, 0].max() / _BRISK, _LEAST_SCALE, 1)
     of_end = _OF_REFLECTION * bands.kept[..., 0] * spectra.are_reflected[:, None]
-    is_fast = regained > least.clip(_LEAST_REGAINED) + of_step / _FALLEN + of_end
-    is_fast &= bands.kept[..., 0] > (_KEPT_TO_NOISE * usual).clip(_LEAST_KEPT)
+    is_fast = regained > least.clip(scale * _LEAST_REGAINED) + of_step / _FALLEN + of_end
+    is_fast &= bands.kept[..., 0] > (_KEPT_TO_NOISE * usual).clip(scale * _LEAST_KEPT)
     if not is_fast.any():
         return
     # What each cut-off leaves out, and the noise that it lets in.
