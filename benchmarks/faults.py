@@ -20,9 +20,11 @@ import brachia as br
 from brachia.analysis.id import joint_torques
 from brachia.analysis.ik import InverseKinematics
 from brachia.analysis.motions.motion import Lowpass
+from brachia.signals.tracks import noise_of
 
 ARM = br.load_model("arm")
 FAULTS = ("spike", "bump", "scatter", "held", "code", "exchange", "offset", "frozen")
+FAULTS += ("stuck", "drift", "gap")
 SIZES = (0.005, 0.01, 0.02, 0.05, 0.15, 1)  # m
 DURATIONS = (0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.6, 1.5)  # s
 Angles = Callable[[np.ndarray], np.ndarray]
@@ -151,6 +153,15 @@ def with_fault(random: np.random.Generator, trial: Trial) -> tuple[Trial, str]:
             points[rows, marker] += np.outer(np.hanning(count + 2)[1:-1], offset)
         elif fault in ("held", "frozen"):
             points[rows, marker] = points[max(first - 1, 0), marker]
+        elif fault == "stuck":  # as a reflection that takes the marker's label, with its own noise
+            noise = noise_of(points[:, marker])
+            points[rows, marker] = random.normal(
+                points[max(first - 1, 0), marker], noise, (count, 3)
+            )
+        elif fault == "drift":  # and then snaps back
+            points[rows, marker] += np.outer(np.arange(1, count + 1) / count, offset)
+        elif fault == "gap":
+            points[rows, marker] = np.nan
         elif fault == "code":
             points[rows, marker] = random.choice([9.999, -9999, 999.999, -3.697e25])
         elif fault == "exchange":

@@ -111,7 +111,7 @@ def _filled(markers: Markers, gaps: Ints, is_tried: Bools) -> tuple[Markers, Boo
 
 
 def _predictions(markers: Markers, gaps: Ints, is_tried: Bools) -> Iterator[_Prediction]:
-    time, missing = even_times(markers.time), _missing(markers)
+    time, missing = even_times(markers.time, values=markers.positions), _missing(markers)
     for marker in np.unique(gaps[0, is_tried]).tolist():
         track, tried = markers.positions[:, marker], np.flatnonzero(is_tried & (gaps[0] == marker))
         noise, seen = noise_of(track), np.flatnonzero(~missing[:, marker])
@@ -162,8 +162,9 @@ def _missing(markers: Markers) -> Bools:
 
 def _runs(missing: Bools) -> Ints:
     """A row each for the gaps' markers, their first frames, and the frames after their last."""
-    marker, edge = np.nonzero(np.diff(missing.T, prepend=False, append=False))
-    return np.array([marker[::2], edge[::2], edge[1::2]])
+    tracks = np.vstack([missing, np.zeros(missing.shape[1], bool)]).T  # no run joins two of them
+    (marker, _), (first, stop) = np.divmod(true_runs(tracks.ravel()), tracks.shape[1])
+    return np.array([marker, first, stop])
 
 
 def _described(

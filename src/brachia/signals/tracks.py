@@ -101,6 +101,18 @@ def unexplained_steps(time: Floats, tracks: Floats, noise: float) -> Floats:
     return np.asarray(noise * jumps[least.reshape(cases, -1).argmin(axis=1) + each[::kinds]].mT)
 
 
+def offset_gains(time: Floats, track: Floats, shapes: Floats, noise: float) -> Floats:
+    """Twice the log likelihood that the track gains if it holds an offset of each of these
+    `shapes[shape, frame]`, of whatever size and direction explains it best."""
+    inverse = np.linalg.inv(np.linalg.cholesky(_covariances(time, noise) + np.eye(len(time))))
+    whitened, offsets = inverse @ (track - track.mean(axis=0)) / noise, shapes @ inverse.mT
+    explained = np.square(offsets @ whitened).sum(axis=2) / np.square(offsets).sum(axis=2)
+    misfits = np.square(whitened).sum(axis=(1, 2))[:, None] - np.pad(explained, ((0, 0), (1, 0)))
+    volumes = -6 * np.log(inverse.diagonal(axis1=1, axis2=2)).sum(axis=1, keepdims=True)
+    costs = (volumes + _scaled(misfits, track.size)[0]).min(axis=0)
+    return np.asarray(costs[0] - costs[1:])
+
+
 def _scaled(misfits: Floats, count: int) -> tuple[Floats, Floats]:
     """Their part of twice the negative log likelihood, at the likeliest scale; and that scale."""
     scales = np.minimum(np.maximum(misfits / count, 1), _MOST_SCALE)

@@ -23,6 +23,7 @@ NO_GAIN = 1e-6
 
 _NO_TASKS, _NO_WEIGHTS = np.zeros(0, np.int64), np.zeros(0)
 _MOST_ROUNDS = 20
+_MAY_LACK = 0.25  # of the markers that most frames see
 _CLOSE = 1e-3  # m RMS
 _SLIGHT = _AWAY_FROM_GUESS / OUT_OF_RANGE  # rad out of range; it costs less than any other pose
 _FAR = 0.5  # rad from the last frame
@@ -44,9 +45,13 @@ class Goals:
         return type(self)(self.time[frames], self.markers[frames], self.tasks[frames])
 
     def sample(self, count: int) -> Self:
-        """Frames spread over the trial, from the half in which most markers are seen."""
+        """Frames spread over the trial, from those that see about as many markers as most do.
+
+        A few lost markers of many must not change which part of the movement is sampled.
+        """
         seen = self.seen.sum(axis=1)
-        frames = np.flatnonzero(seen >= max(np.sort(seen)[len(seen) // 2], 1))
+        usual = np.sort(seen)[len(seen) // 2]
+        frames = np.flatnonzero(seen >= max((1 - _MAY_LACK) * usual, 1))
         count = min(count, len(frames))
         return self[frames[np.arange(count) * (len(frames) - 1) // max(count - 1, 1)]]
 

@@ -106,7 +106,7 @@ class _Bootstrap:
         """What the gaps in these frames do to each recording's torques, as a share of the peaks."""
         goals, q = self.fitting.goals[frames], self.fitting.path.q[frames]
         is_worn = np.asarray(self.fitting.goals.seen.any(axis=0))
-        for points in self._recordings(goals.time, q, self.fitting.path.misses[frames]):
+        for points in self._recordings(goals, q, self.fitting.path.misses[frames]):
             directions = self.random.normal(size=points.shape[1:])
             filled = points + self.fills[frames, :, None] * directions / np.sqrt(3)
             try:
@@ -118,8 +118,12 @@ class _Bootstrap:
             except BrachiaError:
                 yield np.inf
 
-    def _recordings(self, time: Floats, q: Floats, residuals: Floats) -> Iterator[Floats]:
-        """The model's markers, each with fresh noise and another's misfit, turned at random."""
+    def _recordings(self, goals: Goals, q: Floats, residuals: Floats) -> Iterator[Floats]:
+        """The model's markers, each with fresh noise and another's misfit, turned at random.
+
+        A lost marker gets the worst misfit, since nothing shows its own.
+        """
+        time, is_lost = goals.time, ~goals.seen.all(axis=0)
         solver, random = self.solver, self.random
         points = marker_positions(self.model, q, time)[:, solver.markers]
         residuals = residuals[:, ~np.isnan(residuals).any(axis=(0, 2))]
@@ -128,8 +132,10 @@ class _Bootstrap:
         scale = _ALIKE * np.sqrt(count / max(count - fitted, 1))
         slow = _moving_mean(time, residuals)
         errors = scale * (slow - slow.mean(axis=0))
+        worst = np.square(errors).sum(axis=(0, 2)).argmax()
         for _ in range(_DRAWS):
-            drawn = errors[:, random.integers(errors.shape[1], size=len(solver.markers))]
+            donors = random.integers(errors.shape[1], size=len(solver.markers))
+            drawn = errors[:, np.where(is_lost, worst, donors)]
             turns = np.linalg.qr(random.normal(size=(len(solver.markers), 3, 3))).Q
             yield random.normal(points, self.noise) + np.einsum("mij,fmj->fmi", turns, drawn)
 

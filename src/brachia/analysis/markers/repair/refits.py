@@ -25,9 +25,11 @@ def fit_repaired(
     if strays is None and not recording.repairs and not recording.filled and goals.seen.all():
         return fitting
     trial = replace(fitting.markers, positions=goals.markers)
+    mended = np.zeros(goals.seen.shape, bool)
     for _ in range(_MOST_REFITS):
-        if strays is None:
+        if strays is None or mended[strays].all():
             break
+        mended |= strays
         trial, found, filled = without_strays(trial, strays)
         repairs = tuple(sorted([*recording.repairs, *found], key=lambda each: each.start))
         recording = replace(recording, repairs=repairs, filled=recording.filled + filled)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from brachia.analysis.markers.distances import ExpectedDistances, MarkerLayout
+from brachia.analysis.markers.repair.jumps import displaced, gradual_faults
 from brachia.analysis.markers.repair.labels import true_labels
 from brachia.analysis.markers.repair.shifts import is_jolt, take_out_steps
 from brachia.analysis.markers.repair.smoothed_spikes import smoothed_spikes
@@ -18,9 +19,20 @@ from brachia.errors import listed
 from brachia.model import Model
 from brachia.signals.gaps import Gap, extend_ends, fill_gaps, true_runs
 from brachia.signals.markers import Markers
-from brachia.signals.tracks import noise_of
+from brachia.signals.tracks import lengths_of, noise_of
 
-Fault = Literal["code", "held", "spike", "noisy", "shifted", "displaced", "strayed", "exchanged"]
+Fault = Literal[
+    "code",
+    "held",
+    "spike",
+    "noisy",
+    "shifted",
+    "stuck",
+    "drifted",
+    "displaced",
+    "strayed",
+    "exchanged",
+]
 
 IN_WORDS: dict[Fault, str] = {
     "code": "a code for a missing value was taken as a gap",
@@ -28,6 +40,8 @@ IN_WORDS: dict[Fault, str] = {
     "spike": "a spike was taken as a gap",
     "noisy": "a burst of noise was taken as a gap",
     "shifted": "a small step in a marker's track was taken out",
+    "stuck": "a marker that sticks and then catches up was taken as a gap",
+    "drifted": "a marker that drifts one way and jumps the other was taken as a gap",
     "displaced": "a marker that leaps away and stays there was taken as a gap",
     "strayed": "a marker that strays from its body was taken as a gap",
     "exchanged": "exchanged labels were put back",
@@ -35,7 +49,7 @@ IN_WORDS: dict[Fault, str] = {
 _LEAST_SPIKE, _LEAST_IN_CLUSTER = 0.003, 0.016  # m; a cluster's other markers hold its body steady
 _CLUSTER = 4  # markers on a body, which is one more than it needs
 _LARGEST_SHIFT = 0.025  # m
-_CLEARLY_WORSE = 2.0  # of misfit
+_BREAKS: tuple[Fault, ...] = ("shifted", "noisy", "stuck", "drifted", "spike", "displaced")
 
 
 @dataclass(frozen=True)
@@ -90,24 +104,37 @@ def repaired(model: Model, trial: Markers, wanted: slice) -> tuple[Markers, list
 def _without_breaks(
     model: Model, trial: Markers, rough: Ints, least: Floats, smoothed: Bools, wanted: slice
 ) -> tuple[Markers, list[Repair]]:
-    spikes, bursts, displaced, shifted = np.zeros((4, len(trial), len(trial.names)), bool)
-    time, positions = trial.time, trial.positions.copy()
-    mates, noise = MarkerLayout.of(model, trial.names).mates, noise_of(positions)
+    found = {fault: np.zeros(smoothed.shape, bool) for fault in _BREAKS}
+    time, positions, noise = trial.time, trial.positions.copy(), noise_of(trial.positions)
+    jumps = np.zeros_like(positions)
     for marker in rough.tolist():
-        track = trial.positions[:, marker]
-        spikes[:, marker], bursts[:, marker], jumps = find_breaks(time, track, least[marker], noise)
-        sizes = np.linalg.norm(jumps, axis=1)
-        leaps = np.flatnonzero(sizes > _LARGEST_SHIFT)
-        displaced[:, marker] = _displaced(model, trial, marker, leaps, wanted)
+        breaks = find_breaks(time, positions[:, marker], least[marker], noise)
+        found["spike"][:, marker], found["noisy"][:, marker], jumps[:, marker] = breaks
+    sound = np.where((found["spike"] | found["noisy"])[..., None], np.nan, positions)
+    mates = MarkerLayout.of(model, trial.names).mates
+    for marker in np.flatnonzero(jumps.any(axis=(0, 2))).tolist():
+        track, own = trial.positions[:, marker], jumps[:, marker]
+        sizes, expected = lengths_of(own), ExpectedDistances.of(model, trial)
         steps = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST_SHIFT))
-        steps = steps[~is_jolt(track, trial.positions[:, mates[marker]], steps, sizes[steps])]
-        shifted[steps, marker] = True
-        take_out_steps(time, positions[:, marker], steps, jumps[steps])
-    spikes |= smoothed & ~bursts
-    trial, brief = _as_gaps(replace(trial, positions=positions), spikes, "spike")
-    trial, noisy = _as_gaps(trial, bursts, "noisy")
-    trial, lasting = _as_gaps(trial, displaced & ~spikes & ~bursts, "displaced")
-    return trial, _runs_of(trial, shifted, "shifted") + brief + noisy + lasting
+        own[steps[is_jolt(track, trial.positions[:, mates[marker]], steps, sizes[steps])]] = 0
+        stuck, drifted = gradual_faults(
+            time, sound, expected.spread[marker], marker, own, max(noise, noise_of(track))
+        )
+        found["stuck"][:, marker], found["drifted"][:, marker] = stuck, drifted
+        frames, is_gone = np.flatnonzero(own.any(axis=1)), stuck | drifted
+        frames = frames[~is_gone[frames] & ~is_gone[frames - 1]]
+        is_leap = sizes[frames] > _LARGEST_SHIFT
+        leaps, steps = frames[is_leap], frames[~is_leap]
+        found["displaced"][:, marker] = displaced(expected, trial.positions, marker, leaps, wanted)
+        found["shifted"][steps, marker] = True
+        take_out_steps(time, positions[:, marker], steps, jumps[steps, marker])
+    found["spike"] |= smoothed
+    trial = replace(trial, positions=positions)
+    repairs = _runs_of(trial, found.pop("shifted"), "shifted")
+    for fault, faulty in found.items():
+        trial, gaps = _as_gaps(trial, faulty & ~np.isnan(trial.positions[..., 0]), fault)
+        repairs += gaps
+    return trial, repairs
 
 
 def without_strays(trial: Markers, strays: Bools) -> tuple[Markers, list[Repair], tuple[Gap, ...]]:
@@ -159,24 +186,3 @@ def _exchanges(trial: Markers, columns: Ints) -> Iterator[Repair]:
     for first, stop in pairwise([0, *changes, len(trial)]):
         if len(wrong := np.flatnonzero(columns[first] != np.arange(columns.shape[1]))):
             yield _repair(trial, "exchanged", wrong, first, stop)
-
-
-def _displaced(model: Model, trial: Markers, marker: int, jumps: Ints, wanted: slice) -> Bools:
-    """One side of each jump is wrong: the one that is less like the model, or else the shorter."""
-    wrong = np.zeros(len(trial), bool)
-    if not len(jumps):
-        return wrong
-    moves = np.asarray((np.abs(np.diff(trial.positions, axis=0)) > 0).any(axis=(1, 2)))
-    if not (moves[1:] & moves[:-1]).any():  # a synthetic series of still poses
-        return wrong
-    intervals = [slice(*pair) for pair in pairwise([0, *jumps, len(trial)])]
-    expected, shares = ExpectedDistances.of(model, trial), np.zeros(len(trial))
-    shares[wanted] = 1 / len(shares[wanted])
-    scores = [
-        expected.misfits(trial.positions[each])[marker] - _CLEARLY_WORSE * shares[each].sum()
-        for each in intervals
-    ]
-    for before in range(len(jumps)):
-        if not wrong[intervals[before].start]:
-            wrong[intervals[before + (scores[before + 1] > scores[before])]] = True
-    return wrong

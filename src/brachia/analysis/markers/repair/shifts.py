@@ -18,6 +18,11 @@ def is_jolt(track: Floats, mates: Floats, frames: Ints, sizes: Floats) -> Bools:
     return np.asarray(is_rigid & ((changes >= 0).sum(axis=1) > 1))
 
 
+def is_undone(steps: Floats) -> Bools:
+    """Whether the next step undoes each but the last."""
+    return np.asarray(lengths_of(steps[:-1] + steps[1:]) < _RETURNED * lengths_of(steps[:-1]))
+
+
 def take_out_steps(time: Floats, track: Floats, frames: Ints, steps: Floats) -> None:
     """A step that the next one undoes is an offset between the two, which is subtracted.
 
@@ -27,7 +32,7 @@ def take_out_steps(time: Floats, track: Floats, frames: Ints, steps: Floats) -> 
     while index < len(frames):
         first, step = frames[index], steps[index]
         pair = steps[index : index + 2]
-        if len(pair) == 2 and lengths_of(pair.sum(axis=0)) < _RETURNED * lengths_of(step):
+        if is_undone(pair).any():
             stop = frames[index + 1]
             track[first:stop] -= np.linspace(step, -pair[1], stop - first)
             index += 2

@@ -72,7 +72,7 @@ def find_breaks(time: Floats, track: Floats, least: float, noise: float) -> Brea
     longest_step = LONGEST_FILLED + 2 * (time[-1] - time[0]) / len(time)
     for frames in np.split(seen, np.flatnonzero(np.diff(time[seen]) > longest_step) + 1):
         if len(frames) >= _FEWEST and len(suspects := _suspects(track[frames], least, noise)):
-            part = even_times(time)[frames], track[frames]
+            part = even_times(time, values=track)[frames], track[frames]
             steps = _steps(*part, suspects, noise)
             spikes[frames], jumps[frames] = _classified(*part, steps.copy(), noise, least)
             bursts[frames] = _bursts(*part, steps, spikes[frames], noise, least)
@@ -174,6 +174,9 @@ def _classified(
                 outer[:] = 0
             elif offsets.max() > least * np.sqrt(places[-1] + 1):
                 spikes[inward][: places[-1] + 1], outer[:] = True, 0
+        # Frames that a longer spike cuts off from the rest may be its tail.
+        first, stop = (each[:1].sum() for each in true_runs(spikes[inward]))
+        spikes[inward][:first] = first < min(stop - first, _FEWEST // 2)
     sizes = lengths_of(steps)
     is_alone = np.convolve(sizes, [1, 1, 0, 1, 1], "same") < _ALONE * sizes
     is_alone[1:-1] &= sizes[1:-1] > lengths_of(moves[2:] - moves[:-2])  # a knock changes the speed

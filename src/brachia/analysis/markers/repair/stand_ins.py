@@ -13,7 +13,7 @@ _FEWEST_MOVES, _MANY_RUNS = 8, 3
 _EVEN = 0.01  # of a speed, from one frame to the next
 _MOSTLY = 0.8
 _ROUND = 0.3  # the least spread of noise along any axis, over its largest
-_CLEAR_OF_ROUNDING = 5.0  # times a track's smallest change
+_ABOVE_ROUNDING, _CLEAR_OF_ROUNDING = 1.5, 5.0  # times a track's smallest change
 _NEGLIGIBLE = 1e-6  # m
 _LEAST_STRETCH, _SAMPLED = 0.005, 100  # m of a distance on a body, over so many frames
 
@@ -72,8 +72,9 @@ def held_frames(positions: Floats, layout: MarkerLayout) -> Bools:
         is_ramp = (np.abs(third - second) < _EVEN * second) & (moved[stop] == moved[first])
         is_ramp &= _is_even(own)  # a reach has an even speed too, but only at its peak
         stops_dead = ((np.minimum(second, third) > least) & ~slows & ~is_ramp).any(axis=0)
-        is_long = stop - first >= _FEWEST_REPEATS
-        faulty = (leaps & (nearest[1] > least)) | (is_long & (stops_dead | _is_noisy(own, least)))
+        # A few frames of a fast movement are as rough as noise, but do not zigzag.
+        is_long, is_noisy = stop - first >= _FEWEST_REPEATS, _is_noisy(own, least) and _zigzags(own)
+        faulty = (leaps & (nearest[1] > least)) | (is_long & (stops_dead | is_noisy))
         # Noise that is no coarser than the rounding shows only in that the others do not repeat.
         for run in np.flatnonzero(~faulty & (stop - first >= _FEWEST_MOVES)):
             faulty[run] = _zigzags(own) and _any_jitters(changes[first[run] : stop[run]])
@@ -108,7 +109,9 @@ def _any_jitters(changes: Floats) -> bool:
     if len(changes) < _FEWEST_MOVES:
         return False
     for each in changes[:, (lengths_of(changes) > 0).mean(axis=0) > _MOSTLY].swapaxes(0, 1):
-        if len(each := each[~np.isnan(each[:, 0])]) and _is_noisy(each, _NEGLIGIBLE):
+        each = each[~np.isnan(each[:, 0])]
+        # Rounding makes any moving marker jitter, by up to its smallest change.
+        if _is_noisy(each, max(_ABOVE_ROUNDING * np.abs(each[each != 0]).min(), _NEGLIGIBLE)):
             largest, _, least = np.linalg.svd(np.diff(each, 2, axis=0), compute_uv=False)
             if least > _ROUND * largest:
                 return True
