@@ -70,22 +70,26 @@ def bandwidth(time: Floats, points: Floats, span: tuple[float, float]) -> Bandwi
 
 def _raised(spectra: Spectra, highest: float) -> Iterator[Raised]:
     least = _NEGLIGIBLE * spectra.largest[:, 0]
+    # In a quiet record a small movement sets the peak torques, and is no mere knock.
+    scale = float(np.clip(spectra.largest[:, 0].max() / _BRISK, _LEAST_SCALE, 1))
     if found := tremors(spectra.points, spectra.start, spectra.step, least):
+        scale = 1.0
         least = np.maximum(least, 2 * np.median(spectra.bands.regained[..., PROBE], axis=0))
     for (cutoff, order), start, end in found:
         yield Raised(LowPass(min(max(cutoff, _LOWEST_RAISED), highest), order), start, end)
-    yield from _fast_movements(spectra, least)
+    yield from _fast_movements(spectra, least, scale)
 
 
-def _fast_movements(spectra: Spectra, least: Floats) -> Iterator[Raised]:
-    """Those of which the probe regains at least `least[body]`, each with its own cut-off."""
+def _fast_movements(spectra: Spectra, least: Floats, scale: float) -> Iterator[Raised]:
+    """Those of which the probe regains at least `least[body]`, each with its own cut-off.
+
+    The least accelerations that count in any record are taken `scale` times.
+    """
     bands, noise = spectra.bands, spectra.noise
     regained, usual = bands.regained[..., PROBE], noise.regained[:, PROBE]
     above = np.sqrt((bands.above**2 - 2 * noise.above**2).clip(min=0))
     of_step = spectra.gains.step_ratio * above[..., PROBE]
     least = np.maximum(least, _REGAINED_TO_NOISE * usual)
-    # In a quiet record a small movement sets the peak torques, and is no mere knock.
-    scale = np.clip(spectra.largest[:, 0].max() / _BRISK, _LEAST_SCALE, 1)
     of_end = _OF_REFLECTION * bands.kept[..., 0] * spectra.are_reflected[:, None]
     is_fast = regained > least.clip(scale * _LEAST_REGAINED) + of_step / _FALLEN + of_end
     is_fast &= bands.kept[..., 0] > (_KEPT_TO_NOISE * usual).clip(scale * _LEAST_KEPT)

@@ -1,6 +1,6 @@
 """The distances between markers, which tell a subject's size and labels without any fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ _LEAST_SIZING_DISTANCE = 0.01  # m
 _POSES, _TURN, _SLIDE = 24, 1.5, 0.02  # rad and m each way from the default
 _PLACEMENT_ERROR = 0.01  # m
 _FRAMES = 9
+_SIZE_ERROR = 0.1  # of a size that all distances give, since the pose changes most of them
 
 
 class MarkerLayout(NamedTuple):
@@ -64,6 +65,14 @@ class ExpectedDistances:
         size = size if size > 0 else 1.0
         mean, spread = size * _sampled_distances(model).take(columns, 1).take(columns, 2)
         return cls(size, mean, np.hypot(spread, _PLACEMENT_ERROR))
+
+    def sized_without(self, marker: int, positions: Floats) -> Self:
+        """At the size that the others' distances give, each counting by how steady it is."""
+        shares = _usual(positions) / self.mean.clip(_PLACEMENT_ERROR) - 1
+        weights = np.where(np.isnan(shares), 0.0, np.triu(self.mean / self.spread, 1) ** 2)
+        weights[marker] = weights[:, marker] = 0
+        factor = 1 + float(np.nansum(weights * shares) / (weights.sum() + _SIZE_ERROR**-2))
+        return replace(self, size=factor * self.size, mean=factor * self.mean)
 
     def size_error(self, positions: Floats) -> float:
         """About the RMS marker error that the subject's size causes on the unscaled model.

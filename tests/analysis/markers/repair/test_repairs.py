@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.data import data_file, data_files
+from support.faults import REAL_MODEL
 from support.ik import ARM, figure, gesture, hidden, out_and_back, recorded
 
 import brachia as br
@@ -10,7 +11,6 @@ from brachia.analysis.markers.repair.repairs import Repair
 
 SHOULDER, ELBOW, WRIST = ARM.marker_names
 TRIAL = out_and_back()
-REAL_MODEL = "shoulder/Models/for_RMR_solver/TSM_subject_noWeight.osim"
 
 
 def with_points(markers, name, frames, points):

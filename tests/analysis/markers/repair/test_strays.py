@@ -5,15 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.data import data_file
-from support.ik import ARM, hidden, out_and_back, recorded, with_more_markers
+from support.faults import CLUSTERED, REAL_MODEL, clustered_reach, faults, torque_error
+from support.ik import ARM, hidden, out_and_back, recorded
 
 import brachia as br
 
 SHOULDER, ELBOW, WRIST = ARM.marker_names
-CLUSTERED = with_more_markers(
-    ARM, "r_ulna_radius_hand", a=(0.03, -0.1, 0.05), b=(-0.03, -0.12, 0.05), c=(0, -0.18, 0.07)
-)
-REAL_MODEL = "shoulder/Models/for_RMR_solver/TSM_subject_noWeight.osim"
 
 
 def with_bump(markers, name, start, duration, offset):
@@ -26,23 +23,6 @@ def frozen(markers, name, frame):
     positions, marker = markers.positions.copy(), markers.names.index(name)
     positions[frame:, marker] = positions[frame, marker]
     return replace(markers, positions=positions)
-
-
-def torque_error(model, fit, clean):
-    found, wanted = (
-        br.inverse_dynamics(model, each.motion).torques.values
-        for each in (fit, br.inverse_kinematics(model, clean))
-    )
-    return np.abs(found - wanted).max() / np.abs(wanted).max()
-
-
-def faults(fit):
-    return {(each.fault, *each.markers) for each in fit.repairs}
-
-
-def clustered_reach(rate, duration=0.8):
-    q = br.inverse_kinematics(ARM, plain := out_and_back(rate, duration, noise=0)).motion.values
-    return recorded(CLUSTERED, q, plain.time, noise=2e-4)
 
 
 @pytest.mark.parametrize("rate", [30, 100, 250])
@@ -114,6 +94,12 @@ def test_a_marker_that_freezes_at_rest_is_known_by_the_noise_of_the_others(frame
     clean = recorded(ARM, np.column_stack([0 * time, elbow]), time, 1e-4)
     faulty = frozen(replace(clean, positions=clean.positions.round(4)), WRIST, frame)
     assert faults(br.inverse_kinematics(ARM, faulty)) == {("held", WRIST)}
+
+
+def test_one_that_freezes_at_rest_without_noise_is_known_by_the_distance_that_it_loses():
+    fit = br.inverse_kinematics(ARM, frozen(out_and_back(60, 0.3, noise=0), WRIST, 50))
+    assert faults(fit) == {("held", WRIST)}
+    assert fit.undetermined
 
 
 def test_an_offset_that_ends_is_subtracted():

@@ -35,6 +35,7 @@ def gradual_faults(
     track, near = positions[:, marker], _steadiest(spread)
     seen = np.flatnonzero(~np.isnan(track[:, 0]))
     weights = spread[near[near != marker]].min(initial=np.inf) / spread[near]
+    distances = weights * lengths_of(positions[:, near] - track[:, None])
     frames = np.flatnonzero(jumps.any(axis=1))
     undoes = np.pad(is_undone(jumps[frames]), 1)
     for index, (before, after) in enumerate(pairwise(np.split(seen, seen.searchsorted(frames)))):
@@ -42,12 +43,13 @@ def gradual_faults(
             continue
         has_left = lengths_of(track[before] - track[before[-1]]) > _STILL * noise
         still = before[np.flatnonzero(has_left).max(initial=-1) + 1 :]
-        edges = positions[[still[0], still[-1], after[0]]]
-        distances = weights * lengths_of(edges[:, near] - edges[:, [marker]])
-        if _is_caught_up(distances, noise) or _sets_off(time, track, still, after, noise):
+        edges = distances[[still[0], still[-1], after[0]]]
+        if _is_caught_up(edges, noise) or _sets_off(time, track, still, after, noise):
             stuck[still] = True
         else:
             fading, is_drift = _fading(time, track, before[::-1], after, noise)
+            if not len(fading):
+                fading = _stretched(distances, before[::-1], after, noise)
             is_stuck = still[-1] in fading and 2 * len(still) > len(fading)
             stuck[still] |= is_stuck
             drifting[fading] |= is_drift and not is_stuck
@@ -67,6 +69,7 @@ def displaced(
     shares[wanted] = 1 / len(shares[wanted])
     near, kept = np.full_like(positions, np.nan), [marker, *_steadiest(expected.spread[marker])]
     near[:, kept] = positions[:, kept]
+    expected = expected.sized_without(marker, positions)
     scores = [
         expected.misfits(near[each])[marker] - _CLEARLY_WORSE * shares[each].sum()
         for each in intervals
@@ -89,6 +92,21 @@ def _is_caught_up(distances: Floats, noise: float) -> bool:
     first, *later = distances[:, ~np.isnan(distances).any(axis=0)]
     changed, left = lengths_of(np.array(later) - first)
     return bool(left + _STILL * noise < _RETURNED * changed)
+
+
+def _stretched(distances: Floats, before: Ints, after: Ints, noise: float) -> Ints:
+    """The frames on one side of a jump, if further out the distances are again as on the other.
+
+    That shows a drift as slow as a movement. All frames lead away from the jump.
+    """
+    for side, other in (before, after), (after, before):
+        changes = lengths_of(np.nan_to_num(distances[side] - distances[other[0]]))
+        is_back = changes + _STILL * noise < _RETURNED * changes[0]
+        count = int(is_back.argmax())
+        whole = int(count / (1 - _RETURNED))  # with the part in which the change is less
+        if count and len(side) > whole + _NEAREST and is_back[whole : 2 * whole].all():
+            return side[: whole + 1]
+    return before[:0]
 
 
 def _sets_off(time: Floats, track: Floats, still: Ints, after: Ints, noise: float) -> bool:

@@ -16,6 +16,7 @@ _ROUND = 0.3  # the least spread of noise along any axis, over its largest
 _ABOVE_ROUNDING, _CLEAR_OF_ROUNDING = 1.5, 5.0  # times a track's smallest change
 _NEGLIGIBLE = 1e-6  # m
 _LEAST_STRETCH, _SAMPLED = 0.005, 100  # m of a distance on a body, over so many frames
+_STEADY = 0.1  # the most that a kept distance changes, of the marker's way and of a loss
 
 
 def missing_value_codes(positions: Floats) -> Bools:
@@ -78,6 +79,8 @@ def held_frames(positions: Floats, layout: MarkerLayout) -> Bools:
         # Noise that is no coarser than the rounding shows only in that the others do not repeat.
         for run in np.flatnonzero(~faulty & (stop - first >= _FEWEST_MOVES)):
             faulty[run] = _zigzags(own) and _any_jitters(changes[first[run] : stop[run]])
+        if stop[-1] == len(steps) and is_long[-1]:
+            faulty[-1] |= _ends_behind(positions[: first[-1] + 1], positions[-1], marker)
         resumes = leaps & (np.abs(third[1] - second[1]) < second[1] / 2)
         for start, end, is_sure in zip(first[faulty], stop[faulty], resumes[faulty], strict=True):
             # A marker that stops again at the very same place was at rest there.
@@ -99,6 +102,16 @@ def _is_left_behind(positions: Floats, marker: int, mates: Bools) -> bool:
     if (np.fmax.reduce(distances) - np.fmin.reduce(distances) > _LEAST_STRETCH).any():
         return True
     return _any_jitters(np.diff(positions, axis=0))
+
+
+def _ends_behind(before: Floats, last: Floats, marker: int) -> bool:
+    """Whether a marker that stood still after the frames `before` has, by the `last`, lost a
+    distance that it kept all through its movement."""
+    frames = np.concatenate([before[:: len(before) // _SAMPLED + 1], [last]])
+    distances = lengths_of(frames - frames[:, marker, None])
+    kept, way = np.ptp(distances[:-1], axis=0), lengths_of(np.ptp(frames[:, marker], axis=0))
+    lost = np.abs(distances[-1] - distances[-2]) > _LEAST_STRETCH + kept / _STEADY
+    return bool((lost & (kept < _STEADY * way)).any())
 
 
 def _any_jitters(changes: Floats) -> bool:
