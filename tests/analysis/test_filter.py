@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.data import data_file, data_files, tutorial
+from support.faults import REAL_MODEL
 from support.noisy_angles import reach, recorded, swing
 from support.trials import SHOULDER
 
@@ -197,3 +198,32 @@ def test_unwrapping_and_the_recounting_of_times_can_be_switched_off(arm, tmp_pat
         found = br.inverse_dynamics(arm, table, lowpass=6)
         assert (np.ptp(np.diff(table.time)) < 1e-9) == repair
         assert (np.abs(found.torques.values).max() < 50) == repair
+
+
+@pytest.mark.parametrize("lowpass", ["auto", 6])
+@pytest.mark.parametrize("fault", ["held", "noise"])
+def test_held_rows_or_lasting_noise_beside_a_range_stay_out_of_it(arm, lowpass, fault):
+    clean, _ = recorded(arm, lambda time: reach(time - 0.5, 1.0))
+    values, outside = clean.values.copy(), clean.time > 1.045
+    noise = np.random.default_rng(0).normal(0, 0.05, values[outside].shape)
+    values[outside] = values[~outside][-1] if fault == "held" else values[outside] + noise
+    found, wanted = (
+        br.inverse_dynamics(arm, each, start=0.3, end=1.0, lowpass=lowpass).torques.values
+        for each in (replace(clean, values=values), clean)
+    )
+    assert np.abs(found - wanted).max() < 0.2 * np.abs(wanted).max()
+
+
+def test_a_flick_out_and_back_on_a_real_shoulder_keeps_its_peak_torque():
+    model = br.load_model(data_file(REAL_MODEL))
+    markers = br.read_markers(data_file("shoulder/ExperimentalData/Markers/ABD02.trc"))
+    motion = br.inverse_kinematics(model, markers).motion
+    values, time = motion.values.copy(), motion.time
+    flick = 0.2 * (reach(time - 2, 0.08) - reach(time - 2.08, 0.08))[:, 0]  # 8°
+    values[:, motion.names.index("shoulder_elv")] += flick
+    found, wanted = (
+        br.inverse_dynamics(model, replace(motion, values=values), lowpass=each, start=1.6, end=2.5)
+        for each in ("auto", 24)
+    )
+    peaks = [np.abs(each.torques["shoulder_elv_moment"]).max() for each in (found, wanted)]
+    assert peaks[0] == pytest.approx(peaks[1], rel=0.1)

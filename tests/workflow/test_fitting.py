@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.command import brachia
+from support.data import data_file
+from support.faults import REAL_MODEL
 from support.movements import flexion
 
 import brachia as br
@@ -105,3 +107,12 @@ def test_rate_serves_markers_with_no_clock_but_not_a_faster_emg(trial, tmp_path,
     summary = brachia(*run, "--rate", 100, "--emg-rate", 1000).json
     assert summary["end"] == 1
     assert any("channels of emg.csv: Sensor1" in note for note in summary["notes"])
+
+
+@pytest.mark.parametrize(("trial", "start", "end"), [("21", 2.06, 2.58), ("02", 1.3, 2.1)])
+def test_a_range_that_ends_near_gimbal_lock_has_the_torques_of_the_whole_trial(trial, start, end):
+    model = br.load_model(data_file(REAL_MODEL))
+    markers = br.read_markers(data_file(f"shoulder/ExperimentalData/Markers/SHRUG{trial}.trc"))
+    whole = br.run_trial(model, markers).torques
+    part = br.run_trial(model, markers, start=start, end=end).torques
+    assert part.values == pytest.approx(whole.between(start, end).values, abs=0.1)

@@ -1,7 +1,9 @@
 """Inverse kinematics: the joint angles that bring a model's markers nearest to recorded ones."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -116,7 +118,10 @@ def inverse_kinematics(
         return solve(model, recording, solver, goals, place, notes, smooth_poles, mends)
 
     def remedied(error: float) -> InverseKinematics | None:
-        """Look for the cause of a poor fit in the labels, and then in the subject's size."""
+        """Look for the cause of a poor fit in the labels, and then in the subject's size.
+
+        An `error` of 0 is for a fit that failed. If it fails again, the first cause stands.
+        """
         if not (place and goals.seen.any()):
             return None
         counted = recording.select(model.marker_names[index] for index in solver.markers)
@@ -125,7 +130,9 @@ def inverse_kinematics(
         if not (resize and (factors := factors_from_trial(model, counted, error, notes))):
             return None
         scaled = resized(skeleton_only(model), factors)
-        return replace(fitted(scaled, solver.with_rig(pack_rig(scaled))), factors=factors)
+        with nullcontext() if error else suppress(BrachiaError):
+            return replace(fitted(scaled, solver.with_rig(pack_rig(scaled))), factors=factors)
+        return None
 
     try:
         fit = fitted(model, solver)
@@ -175,7 +182,6 @@ def solve(
         or bool(trunk and trunk.turns)
     )
     errors = _errors(trial, np.where(fitting.goals.seen, path.distances, np.nan), recording.filled)
-    rms_error, largest = _rms_error(errors, trial.label), np.fmax.reduce(errors.values, initial=0)
     unknown = path.undetermined
     path.q[unknown] = np.nan
     motion, runs = motion_table(model, trial.time, path.q), described(model, trial.time, unknown)
@@ -183,10 +189,7 @@ def solve(
         notes.append(f"too few markers were seen to determine {listed(map(str, runs))}")
     return InverseKinematics(
         motion=motion,
-        errors=errors,
-        rms_error=rms_error,
-        max_error=float(largest.max()),
-        worst_marker=trial.names[largest.argmax()],
+        **_error_fields(errors, trial.label),
         placement=placement,
         markers=trial,
         undetermined=runs,
@@ -197,6 +200,30 @@ def solve(
         is_moved=bool(is_turned or placement or trunk),
         is_turned=is_turned,
     )
+
+
+def along(fit: InverseKinematics, wide: InverseKinematics) -> InverseKinematics:
+    """`fit`, with the path that a `wide` fit of the same recording takes through its frames."""
+    span = fit.motion.time[[0, -1]]
+    errors = wide.errors.between(*span)
+    return replace(
+        fit,
+        motion=wide.motion.between(*span),
+        markers=wide.markers.between(*span),
+        placement=wide.placement,
+        notes=wide.notes if wide.is_moved else fit.notes,
+        **_error_fields(errors, fit.markers.label),
+    )
+
+
+def _error_fields(errors: Table, label: str) -> dict[str, Any]:
+    largest = np.fmax.reduce(errors.values, initial=0)
+    return {
+        "errors": errors,
+        "rms_error": _rms_error(errors, label),
+        "max_error": float(largest.max()),
+        "worst_marker": errors.names[largest.argmax()],
+    }
 
 
 def _errors(trial: Markers, distances: Floats, filled: Iterable[Gap]) -> Table:

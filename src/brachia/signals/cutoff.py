@@ -27,6 +27,7 @@ _BRISK, _LEAST_SCALE = 3.0, 0.25  # m/s² RMS; those two shrink in a record that
 _KEPT_TO_NOISE, _REGAINED_TO_NOISE = 6.0, 3.0
 _FALLEN = 0.6  # of a step's: the most that a movement has above the probe, for what it has below
 _OF_REFLECTION = 0.2  # of an acceleration: what the probe regains where an end reverses it
+_DEEP = 0.45  # of the squared error at a movement's peak
 _BEYOND = 0.1  # s past the centres of its windows, within which a movement ends
 
 
@@ -107,6 +108,11 @@ def _fast_movements(spectra: Spectra, least: Floats, scale: float) -> Iterator[R
 
 
 def _first_minimum(errors: Floats) -> int:
-    """Past the movement's own peak. A later one lies beyond the skin's wobble, and lets that in."""
+    """Past the movement's own peak. A later one lies beyond the skin's wobble, and lets that in.
+
+    A movement out and back has two peaks, and the shallow dip between them is passed over.
+    """
     peak = int(errors[:PROBE].argmax())
-    return peak + int(np.append(np.diff(errors[peak:]) >= 0, True).argmax())
+    is_minimum = np.append(np.diff(errors[peak:]) >= 0, True)
+    is_deep = is_minimum & (errors[peak:] < _DEEP * errors[peak])
+    return peak + int((is_deep if is_deep.any() else is_minimum).argmax())

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from brachia.analysis.ik import InverseKinematics, inverse_kinematics
+from brachia.analysis.ik import InverseKinematics, along, inverse_kinematics
 from brachia.analysis.verdict.checks import marker_check
 from brachia.arrays import Floats
 from brachia.errors import BrachiaError, InputError, ignoring_problems
@@ -19,7 +19,8 @@ from brachia.workflow.subject import Subject
 
 _AROUND = 3.0  # s; enough for the filter to tell the noise from the motion
 _WORSE = 0.005  # m by which a frame outside the range may fit worse than 1.5 times the worst in it
-_SAME_POSE = 0.2  # rad or m
+_SAME_POSE, _SAME_PATH = 0.2, 0.02  # rad or m
+_ALIKE = 0.00025  # m RMS between two fits of the same frames
 _AS_WELL, _SAMPLE = 0.001, 30  # m RMS, and frames
 
 
@@ -99,25 +100,34 @@ def _fit(model: Model, markers: Markers, settings: Settings, resize: bool) -> In
     return replace(fit, notes=(*fit.notes, *coordinates.notes)) if coordinates else fit
 
 
-def motion_around(
+def with_surroundings(
     model: Model, markers: Markers, fit: InverseKinematics, settings: Settings
-) -> Table:
-    """The fitted motion, with frames from before and after its range for the filter to see.
+) -> tuple[InverseKinematics, Table]:
+    """The fit, and its motion with frames from before and after its range for the filter to see.
 
-    Those frames are fitted apart, so that no fault in them touches `fit`. They stop at the first
-    that fits the markers worse than those in the range.
+    Those frames are fitted apart, so that no fault in them touches `fit`. But near gimbal lock,
+    where many paths fit alike, only the wider fit knows which of them leads on to those frames.
     """
-    motion = fit.motion
-    start, end = motion.time[[0, -1]]
+    start, end = fit.motion.time[[0, -1]]
     if start <= markers.time[0] and end >= markers.time[-1]:
-        return motion
+        return fit, fit.motion
     try:
         around = replace(settings, start=start - _AROUND, end=end + _AROUND)
         wide = _fit(model, markers, around, resize=False)
     except BrachiaError:
-        return motion
+        return fit, fit.motion
+    with suppress(BrachiaError):
+        parting = np.ptp(wide.motion.between(start, end).values - fit.motion.values, axis=0).max()
+        if parting > _SAME_PATH and (other := along(fit, wide)).rms_error < fit.rms_error + _ALIKE:
+            fit = other
+    return fit, _joined(fit, wide)
+
+
+def _joined(fit: InverseKinematics, wide: InverseKinematics) -> Table:
+    """The wide fit's frames stop at the first that fits the markers worse than those of `fit`."""
+    motion = fit.motion
     time, q = wide.motion.time, wide.motion.values
-    first, last = time.searchsorted([start, end])
+    first, last = time.searchsorted(motion.time[[0, -1]])
     limit = 1.5 * fit.max_error + _WORSE
     errors = np.where(np.isnan(q).any(axis=1), np.inf, np.fmax.reduce(wide.errors.values, axis=1))
     sides = []

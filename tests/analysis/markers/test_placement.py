@@ -149,3 +149,8 @@ def test_a_subject_of_another_size_does_not_hide_a_wrong_vertical(size, heading)
     assert br.inverse_kinematics(ARM, markers).motion.values == pytest.approx(curl, abs=0.35)
     with pytest.raises(br.InputError, match="give --up z"):
         br.inverse_kinematics(ARM, replace(markers.with_up("z"), up="y"))
+
+
+def test_a_left_arm_is_named_though_a_resized_model_fits_it_upside_down():
+    with pytest.raises(br.InputError, match="give --side left"):
+        br.inverse_kinematics(ARM, br.synthetic_recording(seed=5).markers.mirrored())

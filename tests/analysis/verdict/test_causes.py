@@ -71,3 +71,16 @@ def test_gimbal_lock():
     model, time = muscled(resisted(pendulum("undone"))), np.linspace(0, 0.5, 51)
     motion = motion_table(model, time, pose(model, 15 * time, 0.05, 0.0))
     assert "Gimbal lock leaves the muscles no leverage" in problems(model, motion)
+
+
+def test_a_jerk_of_one_joint_that_loads_another(arm):
+    markers = br.synthetic_recording(seed=5).markers
+    positions = markers.positions.copy()
+    positions[41:70, 2] = positions[41, 2]
+    run = br.run_trial(arm, replace(markers, positions=positions), repair=False, lowpass=6)
+    assert "r_elbow_flex accelerates" in run.problems[0]
+
+
+def test_noise_that_a_high_cutoff_lets_in(arm):
+    run = br.run_trial(arm, br.synthetic_recording(seed=5).markers, lowpass=30)
+    assert run.problems[0].startswith("Noise in the motion")

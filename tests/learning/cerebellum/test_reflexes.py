@@ -6,6 +6,7 @@ from support.data import data_file, tutorial
 
 import brachia as br
 from brachia.engine.queries.poses import path_lengths
+from brachia.learning.cerebellum.problems import instability
 from brachia.model import (
     Body,
     Coordinate,
@@ -202,3 +203,10 @@ def test_a_joint_without_muscles_is_refused():
     model = replace(ARM, forces=ARM.forces[1:3] + ARM.forces[5:])
     with pytest.raises(br.InputError, match="no muscle can move r_shoulder_elev"):
         br.learn(model, reach((0, 20), (0, 100)))
+
+
+def test_a_late_trial_that_goes_well_does_not_hide_an_instability():
+    trial = br.learn(ARM, reach((0, 20), (0, 25)), trials=1).trials[0]
+    errors = [1.2, 1.1, 2.8, 4.7, 1.0, 4.3, 0.9, 6.1, 3.2, 2.6, 2.0, 0.8]
+    (problem,) = instability([replace(trial, rmse=each) for each in errors], practised=0.8)
+    assert "rises to 1.8 rad, though it has been 0.8" in problem

@@ -52,7 +52,7 @@ def suitably_smoothed(
                 return suitably_smoothed(model, time[sound], q[sound], times, repair)
             time, q = time[sound], better[sound]
             points = mass_points(model, time, q)
-        sound = without_jumps(time, q, span)
+        sound = without_jumps(time, q, points, span)
         time, q, points = time[sound], q[sound], points[sound]
         needs = bandwidth(time, points.reshape(len(time), -1, 6) / np.sqrt(2), span)
         needs = needs._replace(passband=needs.passband.needed(time, q * levers(model)))

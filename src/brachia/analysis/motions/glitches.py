@@ -12,8 +12,10 @@ import numpy as np
 from brachia.analysis.markers.repair.shifts import take_out_steps
 from brachia.analysis.markers.repair.smoothed_spikes import smoothed_spikes
 from brachia.analysis.markers.repair.spikes import find_breaks
+from brachia.analysis.motions.mass_points import mass_points
 from brachia.arrays import Bools, Floats, Ints
 from brachia.errors import listed
+from brachia.model import Model
 from brachia.signals.gaps import extend_ends, fill_gaps, true_runs
 from brachia.signals.markers import Markers
 from brachia.signals.timeline import frames_between
@@ -31,6 +33,8 @@ _BESIDE, _TRAVEL = 0.1, 0.01  # s beside a hold; and the metres that a limb at r
 _MAGNIFIED, _FEWEST_FOR_NOISE = 1.5, 20  # white noise grows by 1.87; and rows
 _ROUNDING = 0.0015  # m: the most that rounded digits add to a fourth difference
 _JUMP, _SUDDEN = 0.02, 3.0  # rad or m off the line through the rows beside it; and times the usual
+_FLIP = 0.3  # rad; as from one set of Euler angles to the other
+_LASTING = 8  # rows
 _MENDED = "Glitches in the angles were taken out {}. --no-repair keeps them."
 _UNMENDED = (
     "The angles leap or stand still {}, so the torques there are not known. Leave that out "
@@ -128,9 +132,15 @@ def mended(
     is_inside[rows] = True
     is_entered = is_inside & np.roll(is_inside, 1)  # from a frame that is inside too
     tracks = np.pad(q * levers, ((0, 0), (0, -len(levers) % 3)), "wrap")  # three make a point
-    frames, moves = np.flatnonzero(glitches.steps & is_entered), np.diff(tracks, axis=0)
-    beside = moves.take([frames - 2, frames], axis=0, mode="clip").mean(axis=0)
-    take_out_steps(time, tracks, frames, moves[frames - 1] - beside)
+    frames, moves = np.flatnonzero(glitches.steps), np.diff(tracks, axis=0)
+    steps = moves[frames - 1] - moves.take([frames - 2, frames], axis=0, mode="clip").mean(axis=0)
+    is_own = is_entered[frames]
+    take_out_steps(time, tracks, frames[is_own], steps[is_own])
+    for frame, step in zip(frames[~is_own], steps[~is_own], strict=True):  # the span stays as it is
+        if frame <= rows.start:
+            tracks[:frame] += step
+        else:
+            tracks[frame:] -= step
     filled = _filled(time, tracks.reshape(len(time), -1, 3), glitches.gaps).reshape(len(time), -1)
     is_empty = np.asarray(np.isnan(filled).any(axis=1))
     tracks[~is_empty] = filled[~is_empty]
@@ -141,11 +151,13 @@ def mended(
         [sentence.format(_in_words(time, frames))] * bool(frames.any())
         for sentence, frames in [(_MENDED, is_mended), (_UNMENDED, is_left)]
     )
-    breaks = np.flatnonzero(
-        glitches.steps | glitches.leaps | is_empty | np.append(0, is_empty[:-1])
-    )
-    q = tracks[:, : len(levers)] / levers
-    return Mended(q, _between(breaks, rows, len(time)), notes, problems)
+    sound = _between(_breaks(glitches.leaps, is_empty), rows, len(time))
+    return Mended(tracks[:, : len(levers)] / levers, sound, notes, problems)
+
+
+def _breaks(jumps: Bools, gaps: Bools) -> Ints:
+    """The rows that do not follow on from the last."""
+    return np.flatnonzero(jumps | gaps | np.append(0, gaps[:-1]))
 
 
 def _between(breaks: Ints, rows: slice, count: int) -> slice:
@@ -169,15 +181,53 @@ def _in_words(time: Floats, frames: Bools) -> str:
     )
 
 
-def without_jumps(time: Floats, q: Floats, span: tuple[float, float]) -> slice:
-    """The rows within `span`, and those around them up to any jump."""
+def without_jumps(time: Floats, q: Floats, points: Floats, span: tuple[float, float]) -> slice:
+    """The rows within `span`, and those around them up to any jump or lasting noise.
+
+    At a pole the angles bend sharply while the bodies do not, and that is no jump.
+    """
     rows = frames_between(time, *span)
     first, last = rows.start, rows.stop - 1
     if last - first < 2 or (first, last) == (0, len(q) - 1):
         return slice(None)
-    bends = np.abs(np.diff(q, 2, axis=0))  # about each row but the first and the last
-    # A movement bends the rows more and more, and a jump at once.
+    angles, bodies = (_sudden_bends(each, first, last) for each in (q, points.reshape(len(q), -1)))
+    jumps = np.flatnonzero((angles > _FLIP) | ((angles > _JUMP) & (bodies > _LEAST))) + 1
+    jumps = np.append(jumps, _scattered(points, first, last))
+    return slice(jumps[jumps <= first].max(initial=0), jumps[jumps >= last].min(initial=len(q)) + 1)
+
+
+def _sudden_bends(values: Floats, first: int, last: int) -> Floats:
+    """About each row but the ends: how far it bends beyond what the rows nearer the range allow.
+
+    A movement bends the rows more and more, and a jump at once.
+    """
+    bends = np.abs(np.diff(values, 2, axis=0))
     nearer = np.concatenate([bends[1 : first + 1], bends[first : last - 1], bends[last - 2 : -1]])
     usual = np.maximum(nearer, bends[first : last - 1].max(axis=0))
-    jumps = np.flatnonzero((bends > _SUDDEN * usual + _JUMP).any(axis=1)) + 1
-    return slice(jumps[jumps <= first].max(initial=0), jumps[jumps >= last].min(initial=len(q)) + 1)
+    return np.asarray((bends - _SUDDEN * usual).max(axis=1, initial=0))
+
+
+def _scattered(points: Floats, first: int, last: int) -> Ints:
+    """The rows that border on lasting noise, far beyond any from row `first` to `last`."""
+    if last - first < _LASTING or len(points) < 2 * _LASTING:
+        return np.zeros(0, int)
+    fourth = lengths_of(np.diff(points, 4, axis=0)).max(axis=1)  # of each row and the next four
+    second = lengths_of(np.diff(points, 2, axis=0)).max(axis=1)[1:-1]
+    is_rough = fourth > np.maximum(_SUDDEN * fourth[first : last - 3].max() + _LEAST, second)
+    starts, stops = true_runs(np.convolve(is_rough, np.ones(3), "same") > 0)
+    is_lasting = stops - starts > 2 * _LASTING
+    before, after = stops[is_lasting & (starts < first)], starts[is_lasting & (stops > last)]
+    return np.append(before.clip(max=first), (after + 3).clip(last))
+
+
+def without_faults(model: Model, time: Floats, q: Floats, span: tuple[float, float]) -> slice:
+    """The rows within `span`, as they are, and those around them up to any glitch or jump."""
+    rows = frames_between(time, *span)
+    if len(time[rows]) == len(time):
+        return rows
+    points = mass_points(model, time, q)
+    first, stop, _ = without_jumps(time, q, points, span).indices(len(time))
+    breaks = np.array([first, stop])
+    if glitches := find_glitches(time, q, points):
+        breaks = np.append(breaks, _breaks(glitches.steps | glitches.leaps, glitches.gaps))
+    return _between(breaks, rows, len(time))

@@ -8,7 +8,7 @@ from typing import Final, Literal
 import numpy as np
 
 from brachia.analysis.motions.automatic import suitably_smoothed
-from brachia.analysis.motions.glitches import without_jumps
+from brachia.analysis.motions.glitches import without_faults
 from brachia.analysis.motions.smoothed import SmoothMotion
 from brachia.analysis.motions.tilts import filtered_tilts
 from brachia.analysis.motions.turns import unwrap
@@ -149,7 +149,8 @@ def _smooth_motion(
     time, q, times = table.time[known], q[known], table.time[rows]
     notes = unwrap(model, time, q) if table.repair else ()
     if not isinstance(lowpass, str):
-        sound = without_jumps(time, q, (times[0], times[-1])) if table.repair else slice(None)
+        span = times[0], times[-1]
+        sound = without_faults(model, time, q, span) if table.repair else slice(None)
         filtered = partial(smooth, time[sound], lowpass=lowpass)
         tilts = filtered_tilts(model, time[sound], q[sound], filtered)
         return SmoothMotion(times, filtered(q[sound]), lowpass, notes, tilts)

@@ -24,11 +24,12 @@ from brachia.model import Model
 from brachia.model.forces import ExternalLoad
 
 _FRAMES = 9
-_AT_LOCK = np.radians(5.0)
+_AT_LOCK, _BESIDE_LOCK = np.radians(5.0), np.radians(20.0)
 _OUTSIDE, _AT_END = np.radians(5.0), np.radians(1.0)
 _SWINGING = 12.0  # rad/s; a plane of elevation turns so fast only beside its pole
 _ABRUPT = 30.0  # rad/s²
 _REVERSAL = 0.1  # s; an arm does not speed up and slow down again so soon
+_NOISY = 8  # reversals within 0.3 s, which is beyond any tremor
 _NO_LEVERAGE = 0.002  # m
 _JUMP = 0.003  # m
 
@@ -129,11 +130,13 @@ def find_cause(
 def _gimbal_lock(evidence: _Evidence) -> Cause | None:
     model = evidence.model
     for gimbal in system_of(model).gimbals:
-        is_locked = np.median(pole_distances(model, gimbal, evidence.q)) < _AT_LOCK
+        distance = np.median(pole_distances(model, gimbal, evidence.q))
+        is_locked = distance < _AT_LOCK
         heading_rate = evidence.motion[:, 1, model.layout.free[gimbal.first]]
         is_recent = np.abs(evidence.times - np.median(evidence.times[evidence.rows])) < _REVERSAL
         is_blamed = np.abs(evidence.direction[:, gimbal.first]).mean() > 0.5
         is_swung = np.abs(heading_rate[is_recent]).max(initial=0.0) > _SWINGING
+        is_swung &= distance < _BESIDE_LOCK
         if (is_swung or (is_locked and is_blamed)) and not gimbal.charted:
             first, middle, _ = (model.coordinate_names[i] for i in gimbal_columns(model, gimbal))
             return Cause(
@@ -155,9 +158,20 @@ def _abrupt_motion(evidence: _Evidence) -> Cause | None:
     still = motion * [[1.0], [0.0], [0.0]]
     inertial = (joint_torques(model, times, motion) - joint_torques(model, times, still)) @ speeds
     peak = np.abs(inertial).argmax()
+    swings = np.sign(inertial[np.abs(inertial) > abs(inertial[peak]) / 5])
+    if abs(inertial[peak]) > evidence.reserve and np.count_nonzero(np.diff(swings)) >= _NOISY:
+        return Cause(
+            "Noise in the motion takes too much torque",
+            "The torque turns about more often than a limb can. Filter at a lower cut-off.",
+        )
     reverses = (inertial / inertial[peak] < -0.4) & (np.abs(times - times[peak]) <= _REVERSAL)
     angles = [each.is_angle for each in model.coordinates]
-    sizes = np.abs(motion[peak, 2]) * (np.abs(speeds) > 0.3) * angles
+    # Any joint's acceleration can load the reserve's, so each is tried alone.
+    alone, when = still[[peak] * (len(angles) + 1)], times[[peak] * (len(angles) + 1)]
+    alone[1:, 2] = np.diag(motion[peak, 2])
+    loads = joint_torques(model, when, alone) @ speeds
+    is_blamed = (loads[1:] - loads[0]) / inertial[peak] > 0.25
+    sizes = np.abs(motion[peak, 2]) * is_blamed * angles
     if abs(inertial[peak]) < evidence.reserve / 2 or not reverses.any() or sizes.max() < _ABRUPT:
         return None
     return Cause(
@@ -246,7 +260,7 @@ def _passive_force(evidence: _Evidence) -> Cause | None:
     if total < max(0.8 * evidence.reserve, (demand + evidence.resistance.sum()) / 2):
         return None
     largest = sorted(shares, key=shares.__getitem__, reverse=True)[:3]
-    names = listed(f"{n} ({shares[n]:.2g} N·m)" for n in largest if shares[n] > total / 10)
+    names = listed(f"{n} ({shares[n]:.2f} N·m)" for n in largest if shares[n] > total / 10)
     return Cause(
         "Passive force overcomes the muscles",
         f"It comes from {names}. Check the lengths and limits that the model gives them.",

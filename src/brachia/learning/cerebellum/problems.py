@@ -42,7 +42,9 @@ def instability(trials: Sequence[Trial], practised: float, untrained: float = 0.
     untrained = max(untrained, *(curve[0] for curve in curves.values()))
     since_best = [curve[np.argmin(curve) :] for curve in curves.values()]
     best = fmean(curve[0] for curve in since_best)
-    worst = max(practised, fmean(map(fmean, since_best)))
+    lately = fmean(fmean(curve[-len(curve) // 4 :]) for curve in curves.values())
+    # A late trial that happens to go well must not hide the swings before it.
+    worst = max(practised, fmean(map(fmean, since_best)), lately * (lately > untrained))
     if block.motor_noise or block.divergent or block.force:
         halves = [np.array_split(curve, 2) for curve in curves.values() if len(curve) > 1]
         best, worst = np.mean([list(map(fmean, each)) for each in halves] or [[0, 0]], axis=0)

@@ -29,7 +29,7 @@ from brachia.model.forces import ExternalLoad
 from brachia.model.frames import GROUND
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
-from brachia.workflow.fitting import fit_subject, motion_around
+from brachia.workflow.fitting import fit_subject, with_surroundings
 from brachia.workflow.inputs import input_files, open_markers
 from brachia.workflow.preflight import check_trial_settings
 from brachia.workflow.settings import Settings
@@ -86,6 +86,7 @@ def analyse_trial(
         if fit.factors and subject.scaling:
             model, scaling = subject.loaded(settings), findings.of_scaling(subject.scaling)
             done.add(Summary(scaling=scaling), {MODEL: subject.model}, subject.scaling.notes)
+        fit, surrounded = with_surroundings(model, markers, fit, settings)
         done.add(findings.of_fit(fit), {"motion.mot": fit.motion}, fit.notes)
         done.doubt(
             *marker_problems(fit, settings.marker_limit, model), *_misplaced_loads(model, fit)
@@ -93,7 +94,7 @@ def analyse_trial(
         intervals = known_intervals(fit)
         longest = max(intervals, key=len)
         done.doubt(*gap_problems(fit, longest))
-        motion = SharedMotion(**vars(motion_around(model, markers, fit, settings)))
+        motion = SharedMotion(**vars(surrounded))
         lowpass, (start, end) = settings.lowpass, longest.time[[0, -1]]
         reach = measure_reach(
             model, motion, hand=settings.hand, lowpass=lowpass, start=start, end=end
