@@ -55,12 +55,21 @@ def test_a_tremor_is_carried_across_a_gap_in_any_phase(rate):
 
 def test_a_gap_that_hides_most_of_a_brief_tremor_is_left_but_not_one_in_noise():
     whole = swinging_markers(100)
-    tremor = 0.01 * np.sin(2 * np.pi * 8 * whole.time)[:, None, None]
+    tremor = 0.01 * np.sin(2 * np.pi * 8 * whole.time)[:, None, None] * [[1], [0], [0]]
     tremor[:35] = tremor[55:] = 0
     noise = np.random.default_rng(0).normal(0, 0.003, whole.positions.shape)
     for added, count in ((tremor, 0), (noise, 1)):
         markers = replace(whole, positions=whole.positions + added)
         assert len(fill_gaps(with_gaps(markers, (0, 40, 50))).filled) == count
+
+
+def test_a_neighbour_that_shares_a_tremor_shows_it_in_a_gap():
+    whole = swinging_markers(100)
+    tremor = 0.01 * np.sin(2 * np.pi * 8 * whole.time)[:, None, None]
+    tremor[:35] = tremor[55:] = 0
+    markers = replace(whole, positions=whole.positions + tremor)
+    filled = fill_gaps(with_gaps(markers, (0, 40, 50))).markers
+    assert np.abs(filled.positions - markers.positions).max() < 0.0005
 
 
 def test_a_fill_does_not_magnify_noise():

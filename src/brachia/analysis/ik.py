@@ -12,6 +12,7 @@ from brachia.analysis.markers.fitting import fit_recording
 from brachia.analysis.markers.placement import LARGEST_ERROR
 from brachia.analysis.markers.placement_fit import Placement
 from brachia.analysis.markers.preparation import Recording, Side, filled_between, prepare
+from brachia.analysis.markers.repair.doubts import filled_frames
 from brachia.analysis.markers.repair.mislabelled import refuse_exchanged_labels
 from brachia.analysis.markers.repair.refits import fit_repaired
 from brachia.analysis.markers.repair.repairs import Repair, in_words
@@ -33,7 +34,6 @@ from brachia.model.frames import Vec3
 from brachia.signals.gaps import Gap
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
-from brachia.signals.timeline import frames_between
 
 _GOOD_FIT = 0.003  # m RMS
 _NOISE_FRAMES, _SLOWEST = 200, 0.04  # and s between them
@@ -108,7 +108,7 @@ def inverse_kinematics(
     notes, mends = [*markers.notes], place and repair
     recording = prepare(model, markers, up, side, rename, notes, repair=mends, span=(start, end))
     if place:
-        trial, filled = filled_between(recording.trial, start, end, notes)
+        trial, filled = filled_between(recording.trial, start, end, notes, ends=repair)
     else:
         trial, filled = recording.trial.between(start, end), ()
     recording = replace(recording.with_trial(trial), filled=filled)
@@ -228,11 +228,7 @@ def _error_fields(errors: Table, label: str) -> dict[str, Any]:
 
 def _errors(trial: Markers, distances: Floats, filled: Iterable[Gap]) -> Table:
     """A filled position guides the fit, but is no measurement to judge it by."""
-    measured = distances.copy()
-    for gap in filled:
-        if gap.marker in trial:
-            frames = frames_between(trial.time, gap.start, gap.end)
-            measured[frames, trial.names.index(gap.marker)] = np.nan
+    measured = np.where(filled_frames(trial, filled), np.nan, distances)
     kept = distances if np.isnan(measured).all() else measured
     return Table(trial.time, trial.names, kept, in_degrees=False)
 

@@ -10,7 +10,7 @@ import numpy as np
 from brachia.arrays import Bools, Floats, Ints
 from brachia.signals.markers import Markers
 from brachia.signals.timeline import even_times
-from brachia.signals.tracks import noise_of, predicted
+from brachia.signals.tracks import lengths_of, noise_of, predicted
 
 LONGEST_FILLED = 0.1
 """Seconds. The arm moves at a few hertz, so this much can be bridged to about a millimetre."""
@@ -21,6 +21,7 @@ _LONGEST_EXTENDED = 0.03  # s
 _FEWEST_KNOWN, _MOST_KNOWN = 2, 16  # frames in all, and on either side
 _FURTHEST_KNOWN = 1.0  # s
 _TICK = 1e-6  # s
+_SHARED, _SAMPLED = 0.6, 1000  # of a marker's acceleration, the most that is its own; and frames
 
 
 @dataclass(frozen=True)
@@ -53,29 +54,22 @@ def fill_gaps(markers: Markers, longest: float = LONGEST_FILLED) -> Filling:
 
     The prediction is that of a Gaussian process, which carries a tremor across too.
     """
-    missing = _missing(markers)
-    if not missing.any():
+    if not (missing := _missing(markers)).any():
         return Filling(markers, (), ())
     gaps = _, first, stop = _runs(missing)
     time = np.concatenate([[-np.inf], markers.time, [np.inf]])
     # From the last frame seen to the next, less the one interval that holds no gap.
     duration = (time[stop + 1] - time[first]) * (stop - first) / (stop - first + 1)
-    short = duration <= longest * 1.01  # time stamps are rounded
-    filled, is_filled = _filled(markers, gaps, short)
-    return Filling(
-        filled,
-        *(_described(markers.time, markers.names, *gaps[:, at]) for at in (is_filled, ~is_filled)),
-    )
+    return _filled(markers, gaps, duration <= longest * 1.01)  # time stamps are rounded
 
 
-def extend_ends(markers: Markers, whole: Markers) -> Markers:
-    """Extrapolate each marker to the ends of the recording, if `whole` has it in the brief
-    interval that `markers` lacks there."""
-    gaps = marker, first, stop = _runs(_missing(markers))
-    had = ~_missing(whole)
-    at_end = ((first == 0) & had[0, marker]) | ((stop == len(had)) & had[-1, marker])
+def fill_ends(markers: Markers) -> Filling:
+    """Extrapolate each marker across a brief gap at an end of the recording."""
+    if not np.isnan(markers.positions[[0, -1]]).any():
+        return Filling(markers, (), ())
+    gaps = _, first, stop = _runs(_missing(markers))
     is_brief = markers.time[stop - 1] - markers.time[first] < _LONGEST_EXTENDED
-    return _filled(markers, gaps, at_end & is_brief)[0]
+    return _filled(markers, gaps, is_brief & ((first == 0) | (stop == len(markers))))
 
 
 def fill_errors(markers: Markers, filled: Bools) -> Floats:
@@ -100,32 +94,62 @@ class _Prediction(NamedTuple):
     errors: Floats  # [gap, frame]
 
 
-def _filled(markers: Markers, gaps: Ints, is_tried: Bools) -> tuple[Markers, Bools]:
-    """With those gaps filled that are tried and predicted well, and which they are."""
+def _filled(markers: Markers, gaps: Ints, is_tried: Bools) -> Filling:
+    """Of those gaps that are tried and predicted well."""
     positions, is_filled = markers.positions.copy(), np.zeros(len(is_tried), bool)
     for each in _predictions(markers, gaps, is_tried):
         is_good = each.errors.max(axis=1) < _LARGEST_ERROR + _ERROR_TO_NOISE * each.noise
         is_filled[each.gaps] = is_good
         positions[each.frames[is_good], each.marker] = each.points[is_good]
-    return replace(markers, positions=positions), is_filled
+    return Filling(
+        replace(markers, positions=positions),
+        *(_described(markers.time, markers.names, *gaps[:, at]) for at in (is_filled, ~is_filled)),
+    )
 
 
 def _predictions(markers: Markers, gaps: Ints, is_tried: Bools) -> Iterator[_Prediction]:
-    time, missing = even_times(markers.time, values=markers.positions), _missing(markers)
+    time, positions = even_times(markers.time, values=markers.positions), markers.positions
+    bends = np.diff(positions, 2, axis=0)[:: len(time) // _SAMPLED + 1]
     for marker in np.unique(gaps[0, is_tried]).tolist():
-        track, tried = markers.positions[:, marker], np.flatnonzero(is_tried & (gaps[0] == marker))
-        noise, seen = noise_of(track), np.flatnonzero(~missing[:, marker])
-        # Gaps whose frames lie alike are predicted together.
-        alike: dict[tuple[bytes, int], list[tuple[int, Ints, Ints]]] = {}
-        for gap, first, stop in zip(tried.tolist(), *gaps[1:, tried].tolist(), strict=True):
-            if len(known := _support(time, seen, first, stop)) >= _FEWEST_KNOWN:
-                wanted = np.arange(first, stop)
-                ticks = np.rint((time[np.append(known, wanted)] - time[first]) / _TICK)
-                alike.setdefault((ticks.tobytes(), len(known)), []).append((gap, known, wanted))
-        for group in alike.values():
-            which, known, wanted = map(np.array, zip(*group, strict=True))
-            found = predicted(time[known[0]], time[wanted[0]], track[known], noise)
-            yield _Prediction(marker, noise, which, wanted, *found)
+        tried = np.flatnonzero(is_tried & (gaps[0] == marker))
+        if (other := _companion(bends, marker)) is not None:
+            lost = np.append(0, np.isnan(positions[:, other, 0]).cumsum())
+            is_seen = lost[gaps[1, tried]] == lost[gaps[2, tried]]
+            yield from _of_track(time, positions, marker, other, gaps, tried[is_seen])
+            tried = tried[~is_seen]
+        yield from _of_track(time, positions, marker, None, gaps, tried)
+
+
+def _companion(bends: Floats, marker: int) -> int | None:
+    """A marker that makes most of this one's accelerations too, and so shows them in its gaps."""
+    sizes = lengths_of(bends - bends[:, [marker]])
+    sizes[:, marker] = lengths_of(bends[:, marker]) * _SHARED
+    counts = (is_seen := sizes >= 0).sum(axis=0)
+    means = np.where(2 * counts > counts[marker], sizes.sum(0, where=is_seen), np.inf)
+    means /= counts.clip(1)
+    return int(means.argmin()) if means.min() < means[marker] else None
+
+
+def _of_track(
+    time: Floats, positions: Floats, marker: int, other: int | None, gaps: Ints, tried: Ints
+) -> Iterator[_Prediction]:
+    """What is predicted is the marker's offset from the `other`, if there is one."""
+    if not len(tried):
+        return
+    base = np.zeros((len(time), 3)) if other is None else positions[:, other]
+    track = positions[:, marker] - base
+    noise, seen = noise_of(track), np.flatnonzero(~np.isnan(track).any(axis=1))
+    # Gaps whose frames lie alike are predicted together.
+    alike: dict[tuple[bytes, int], list[tuple[int, Ints, Ints]]] = {}
+    for gap, first, stop in zip(tried.tolist(), *gaps[1:, tried].tolist(), strict=True):
+        if len(known := _support(time, seen, first, stop)) >= _FEWEST_KNOWN:
+            wanted = np.arange(first, stop)
+            ticks = np.rint((time[np.append(known, wanted)] - time[first]) / _TICK)
+            alike.setdefault((ticks.tobytes(), len(known)), []).append((gap, known, wanted))
+    for group in alike.values():
+        which, known, wanted = map(np.array, zip(*group, strict=True))
+        points, errors = predicted(time[known[0]], time[wanted[0]], track[known], noise)
+        yield _Prediction(marker, noise, which, wanted, points + base[wanted], errors)
 
 
 def _support(time: Floats, seen: Ints, first: int, stop: int) -> Ints:

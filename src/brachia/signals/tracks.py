@@ -15,6 +15,9 @@ FOURTH_DIFFERENCE = 12.9
 FINEST = 5e-5
 """Metres: the least noise that is assumed."""
 
+RETURNED = 0.35
+"""The share of an offset that may be left, for a marker to count as back on its path."""
+
 _MOST_SCALE = 30.0  # times the track's usual variance of noise, as in a part that is seen badly
 _SPEED, _ACCELERATION = 2.0, 10.0  # m/s and m/s²; any hypothesis allows such a parabola
 _ROUGH, _ROUGH_TIME = 10.0 ** np.arange(-6, 2), 0.3  # m² and s, of Matérn covariances

@@ -15,6 +15,9 @@ from brachia.signals.markers import Markers
 from brachia.signals.timeline import columns_of
 from brachia.signals.tracks import lengths_of
 
+CLEARLY_WORSE = 2.0
+"""A difference of misfits."""
+
 _SIZING_FRAMES = 5
 _LEAST_SIZING_DISTANCE = 0.01  # m
 _POSES, _TURN, _SLIDE = 24, 1.5, 0.02  # rad and m each way from the default

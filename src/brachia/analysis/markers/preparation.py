@@ -11,6 +11,7 @@ from brachia.analysis.markers.units import units_in_metre
 from brachia.errors import InputError, listed, unknown_name
 from brachia.model import Model
 from brachia.signals.axes import Axes
+from brachia.signals.end_gaps import fill_all
 from brachia.signals.gaps import LONGEST_FILLED, Gap, fill_gaps
 from brachia.signals.markers import Markers
 from brachia.signals.names import match_names, paired_names
@@ -92,10 +93,13 @@ def prepare(
 
 
 def filled_between(
-    trial: Markers, start: float | None, end: float | None, notes: list[str]
+    trial: Markers, start: float | None, end: float | None, notes: list[str], ends: bool
 ) -> tuple[Markers, tuple[Gap, ...]]:
-    """The frames asked for, with their short gaps filled from the frames around them."""
-    filling = fill_gaps(trial)
+    """The frames asked for, with their short gaps filled from the frames around them.
+
+    With `ends`, so are brief gaps at the ends of the recording.
+    """
+    filling = fill_all(trial) if ends else fill_gaps(trial)
     trial = filling.markers.between(start, end)
     filled, left = (
         tuple(gap for gap in gaps if gap.end >= trial.time[0] and gap.start <= trial.time[-1])

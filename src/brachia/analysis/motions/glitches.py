@@ -3,7 +3,6 @@
 They are found in the tracks of the bodies, as a marker's are, and mended in the angles.
 """
 
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -16,7 +15,8 @@ from brachia.analysis.motions.mass_points import mass_points
 from brachia.arrays import Bools, Floats, Ints
 from brachia.errors import listed
 from brachia.model import Model
-from brachia.signals.gaps import extend_ends, fill_gaps, true_runs
+from brachia.signals.end_gaps import fill_all
+from brachia.signals.gaps import true_runs
 from brachia.signals.markers import Markers
 from brachia.signals.timeline import frames_between
 from brachia.signals.tracks import FINEST, lengths_of, noise_of
@@ -168,9 +168,8 @@ def _between(breaks: Ints, rows: slice, count: int) -> slice:
 
 def _filled(time: Floats, points: Floats, is_gap: Bools) -> Floats:
     """NaN where the frames around a gap do not predict it."""
-    whole = Markers(time, tuple(map(str, range(points.shape[1]))), points)
-    holed = replace(whole, positions=np.where(is_gap[:, None, None], np.nan, points))
-    return fill_gaps(extend_ends(holed, whole)).markers.positions
+    holed = np.where(is_gap[:, None, None], np.nan, points)
+    return fill_all(Markers(time, tuple(map(str, range(points.shape[1]))), holed)).markers.positions
 
 
 def _in_words(time: Floats, frames: Bools) -> str:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.data import data_file, data_files
-from support.faults import REAL_MODEL
+from support.faults import REAL_MODEL, torque_error
 from support.ik import ARM, figure, gesture, hidden, out_and_back, recorded
 
 import brachia as br
@@ -49,6 +49,15 @@ def test_a_spike_is_bridged(rate, size, count):
 def test_so_is_one_at_an_end(frames):
     faulty = with_points(TRIAL, ELBOW, frames, TRIAL[ELBOW][frames] + (0.03, 0, 0))
     assert [(r.fault, r.frames) for r in repairs_of(faulty, TRIAL)] == [("spike", len(frames))]
+
+
+@pytest.mark.parametrize("stand_in", [np.nan, 9.999, (0.1, 0.6, 0.3)])
+@pytest.mark.parametrize("frames", [[0], [-2, -1]])
+def test_frames_lost_at_an_end_that_is_in_motion_keep_their_torques(stand_in, frames):
+    time = np.arange(230) / 100
+    clean = recorded(ARM, np.outer(1 - np.cos(4.5 * time + 0.7), (0.2, 0.55)) + (-0.3, 0.4), time)
+    fit = br.inverse_kinematics(ARM, with_points(clean, WRIST, frames, stand_in))
+    assert torque_error(ARM, fit, clean) < 0.05
 
 
 @pytest.mark.parametrize(("rate", "count"), [(60, 5), (100, 7), (250, 21)])
@@ -275,4 +284,4 @@ def test_a_run_reports_its_repairs():
     faulty = with_points(TRIAL, WRIST, 70, TRIAL[WRIST][70] + 0.05).between(0.2, 0.8)
     summary = br.run_trial("arm", faulty).summary
     spike = {"fault": "spike", "markers": [WRIST], "start": 0.7, "end": 0.7, "frames": 1}
-    assert summary["repairs"] == [spike]
+    assert summary["repairs"] == [spike | {"offset": 0}]

@@ -3,7 +3,8 @@
 In a long gap the other markers stand in for the lost one, and so their noise and misfit count for
 more. A residual bootstrap shows how much more. Recordings like this one are made from its fitted
 motion and its own residuals, and each is fitted with the gap and without it. In a gap that was
-filled, the filling is moved by the error that it expects of itself.
+filled, the filling is moved by the error that it expects of itself. A marker that steps and stays
+is wrong on one side of the step, and so is moved by that much.
 """
 
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,6 @@ import numpy as np
 from brachia.analysis.markers.fitting import Fitting
 from brachia.analysis.markers.poles import smooth_through_poles
 from brachia.analysis.markers.repair.long_gaps import bridge_gaps
-from brachia.analysis.markers.repair.repairs import Repair
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.markers.trajectory import Trajectory
 from brachia.analysis.motions.motion import motion_table, smooth_motion
@@ -23,7 +23,7 @@ from brachia.engine.packing.cache import per_model
 from brachia.engine.queries.poses import marker_positions
 from brachia.errors import BrachiaError, listed
 from brachia.model import Model
-from brachia.signals.gaps import Gap, fill_errors, gaps_of, true_runs
+from brachia.signals.gaps import Gap, gaps_of, true_runs
 from brachia.signals.markers import Markers
 from brachia.signals.timeline import frames_between
 from brachia.signals.tracks import FINEST, noise_of
@@ -33,7 +33,17 @@ _DRAWS = 5
 _SLOW = 0.2  # s, over which the misfit is averaged to part it from the noise
 _ALIKE = 1.75  # neighbouring markers err alike, so the fit takes up more than its share
 _AROUND = 0.5  # s to either side of a gap, as far as the filter spreads its errors
+_BESIDE_STEP, _MOST_STEPS = 5.0, 3  # s to either side that are tried; and of the largest
 _REMEDY = "Choose a range without those times (--start, --end)."
+_GAPS = (
+    "These markers are missing or faulty, and what stands in for them may put the torques off by a "
+    f"tenth of their peak or more: {{}}. {_REMEDY}"
+)
+_STEPS = (
+    "These markers step aside and stay there, which may put the torques on one side of the step "
+    "off by a tenth of their peak or more: {}. Choose a range on the side that is right (--start, "
+    "--end)."
+)
 
 
 def unmended(trial: Markers, strays: Bools | None) -> list[str]:
@@ -44,34 +54,27 @@ def unmended(trial: Markers, strays: Bools | None) -> list[str]:
     return [f"Markers stray from their bodies, and could not be mended: {where}. {_REMEDY}"]
 
 
-def errors_of_fills(
-    trial: Markers, filled: Iterable[Gap], repairs: Iterable[Repair]
-) -> Floats | None:
-    """[frame, marker]: what to expect of the gaps and faults that were filled, if any were."""
-    runs = [(each.marker, each.start, each.end) for each in filled]
-    runs += [(each.markers[0], each.start, each.end) for each in repairs if each.is_gap]
-    if not runs:
-        return None
+def filled_frames(trial: Markers, filled: Iterable[Gap]) -> Bools:
+    """[frame, marker]"""
     is_filled = np.zeros(trial.positions.shape[:2], bool)
-    for name, start, end in runs:
-        if name in trial:
-            is_filled[frames_between(trial.time, start, end), trial.names.index(name)] = True
-    return fill_errors(trial, is_filled & ~np.isnan(trial.positions[..., 0]))
+    for gap in filled:
+        if gap.marker in trial:
+            frames = frames_between(trial.time, gap.start, gap.end)
+            is_filled[frames, trial.names.index(gap.marker)] = True
+    return is_filled
 
 
-def doubtful_gaps(
-    model: Model, solver: Solver, fitting: Fitting, fills: Floats | None
-) -> list[str]:
-    """A sentence on the gaps that leave the torques uncertain, if the model has torques.
+def doubts_on(model: Model, solver: Solver, fitting: Fitting, fills: Floats) -> list[str]:
+    """A sentence each on the gaps and the steps that leave the torques uncertain.
 
-    `fills[frame, marker]` are the errors to expect of the positions that were filled in, if any.
+    `fills[frame, marker]` are the errors to expect of the positions that were filled in.
     """
     goals, path, seen = fitting.goals, fitting.path, fitting.goals.seen
+    names = [model.marker_names[each] for each in solver.markers]
+    lost = (~seen & seen.any(axis=0)) | (fills > 0)
+    steps = [each for each in fitting.recording.repairs if each.offset and each.markers[0] in names]
     # Frames with no pose stop the dynamics anyway, and tasks say what a gap should hold.
-    if (fills is None and seen.all()) or path.undetermined.any() or len(solver.tasks):
-        return []
-    fills = np.zeros(seen.shape) if fills is None else fills
-    if not (lost := (~seen & seen.any(axis=0)) | (fills > 0)).any():
+    if not (lost.any() or steps) or path.undetermined.any() or len(solver.tasks):
         return []
     try:
         peaks = np.abs(_torques(model, solver, goals.time, path.q)).max(axis=0)
@@ -81,15 +84,23 @@ def doubtful_gaps(
         return []
     # A fast movement passes for noise in the markers, and the residuals lack what the fit took.
     noise = np.sqrt(min(goals.noise, 2 * noise_of(path.misses)) ** 2 - FINEST**2)
-    bootstrap = _Bootstrap(model, solver, fitting, fills, noise, peaks.clip(peaks.max() / 2))
-    names, doubtful = [model.marker_names[each] for each in solver.markers], list[Gap]()
-    for frames in _windows(goals.time, np.asarray(lost.any(axis=1))):
-        if np.median([*bootstrap.errors(frames)]) > _MOST_ERROR:
-            doubtful += gaps_of(goals.time[frames], names, lost[frames])
-    return [
-        "These markers are missing or faulty, and what stands in for them may put the torques off "
-        f"by a tenth of their peak or more: {listed(map(str, doubtful))}. {_REMEDY}"
-    ] * bool(doubtful)
+    bootstrap = _Bootstrap(model, solver, fitting, noise, peaks.clip(peaks.max() / 2))
+    gaps = [
+        gap
+        for frames in _windows(goals.time, np.asarray(lost.any(axis=1)))
+        if bootstrap.is_doubtful(frames, fills[frames])
+        for gap in gaps_of(goals.time[frames], names, lost[frames])
+    ]
+    shifts = [
+        step
+        for step in sorted(steps, key=lambda each: -each.offset)[:_MOST_STEPS]
+        if bootstrap.is_doubtful(
+            frames_between(goals.time, step.start - _BESIDE_STEP, step.start + _BESIDE_STEP),
+            step.offset * np.equal(names, step.markers[0]),
+        )
+    ]
+    found = (_GAPS, gaps), (_STEPS, shifts)
+    return [sentence.format(listed(map(str, each))) for sentence, each in found if each]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,18 +108,21 @@ class _Bootstrap:
     model: Model
     solver: Solver
     fitting: Fitting
-    fills: Floats
     noise: float
     peaks: Floats
     random: "np.random.Generator" = field(default_factory=lambda: np.random.default_rng(0))
 
-    def errors(self, frames: slice) -> Iterator[float]:
-        """What the gaps in these frames do to each recording's torques, as a share of the peaks."""
+    def is_doubtful(self, frames: slice, offsets: Floats) -> bool:
+        """With the gaps in these frames, and markers that are off by `offsets[..., marker]`."""
+        return bool(np.median([*self._errors(frames, offsets)]) > _MOST_ERROR)
+
+    def _errors(self, frames: slice, offsets: Floats) -> Iterator[float]:
+        """Of each recording's torques, as a share of the peaks."""
         goals, q = self.fitting.goals[frames], self.fitting.path.q[frames]
         is_worn = np.asarray(self.fitting.goals.seen.any(axis=0))
         for points in self._recordings(goals, q, self.fitting.path.misses[frames]):
             directions = self.random.normal(size=points.shape[1:])
-            filled = points + self.fills[frames, :, None] * directions / np.sqrt(3)
+            filled = points + offsets[..., None] * directions / np.sqrt(3)
             try:
                 whole, holed = (
                     self._refitted(replace(goals, markers=np.where(seen[..., None], x, np.nan)), q)

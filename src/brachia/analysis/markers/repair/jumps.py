@@ -9,18 +9,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from brachia.analysis.markers.distances import ExpectedDistances
+from brachia.analysis.markers.distances import CLEARLY_WORSE, ExpectedDistances
 from brachia.analysis.markers.repair.shifts import is_undone
 from brachia.arrays import Bools, Floats, Ints
-from brachia.signals.tracks import lengths_of, offset_gains
+from brachia.signals.tracks import RETURNED, lengths_of, offset_gains
 
 _STEADIEST = 4  # markers, with the one itself; further distances tell more of the pose than of it
 _STILL = 7.0  # times σ, which noise alone hardly ever puts between two frames
-_RETURNED = 0.35  # of a change in the distances: the most that the jump leaves
 _SOON, _LONGEST = 0.04, 1.6  # s
 _NEAREST, _SAMPLES = 4, 24  # frames that are judged on either side of a jump, and further ones
 _CLEAR_GAIN, _SOME_GAIN = 25.0, 6.0  # of twice the log likelihood, over a lasting offset or another
-_CLEARLY_WORSE = 2.0  # of misfit
 
 
 def gradual_faults(
@@ -71,7 +69,7 @@ def displaced(
     near[:, kept] = positions[:, kept]
     expected = expected.sized_without(marker, positions)
     scores = [
-        expected.misfits(near[each])[marker] - _CLEARLY_WORSE * shares[each].sum()
+        expected.misfits(near[each])[marker] - CLEARLY_WORSE * shares[each].sum()
         for each in intervals
     ]
     for before in range(len(jumps)):
@@ -91,7 +89,7 @@ def _is_caught_up(distances: Floats, noise: float) -> bool:
     """
     first, *later = distances[:, ~np.isnan(distances).any(axis=0)]
     changed, left = lengths_of(np.array(later) - first)
-    return bool(left + _STILL * noise < _RETURNED * changed)
+    return bool(left + _STILL * noise < RETURNED * changed)
 
 
 def _stretched(distances: Floats, before: Ints, after: Ints, noise: float) -> Ints:
@@ -101,9 +99,9 @@ def _stretched(distances: Floats, before: Ints, after: Ints, noise: float) -> In
     """
     for side, other in (before, after), (after, before):
         changes = lengths_of(np.nan_to_num(distances[side] - distances[other[0]]))
-        is_back = changes + _STILL * noise < _RETURNED * changes[0]
+        is_back = changes + _STILL * noise < RETURNED * changes[0]
         count = int(is_back.argmax())
-        whole = int(count / (1 - _RETURNED))  # with the part in which the change is less
+        whole = int(count / (1 - RETURNED))  # with the part in which the change is less
         if count and len(side) > whole + _NEAREST and is_back[whole : 2 * whole].all():
             return side[: whole + 1]
     return before[:0]

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from brachia.analysis.markers.distances import ExpectedDistances, distances_between
+from brachia.analysis.markers.distances import CLEARLY_WORSE, ExpectedDistances, distances_between
 from brachia.analysis.markers.sample_fit import error_if_exchanged
 from brachia.arrays import Floats, Ints
 from brachia.model import Model
@@ -22,7 +22,7 @@ _NEARER = 3.0  # times nearer to another marker's path than to its own
 _EASED = 0.7
 _CLEAR_GAIN, _CLEAR_LOSS = 0.25, 1.0  # of the misfit
 _BETTER_FIT, _LEAST_GAIN = 0.8, 0.002  # of the fit's error, and m RMS
-_CLEARLY_WORSE = 2.0  # in the sum of the misfits
+_ANY_BETTER, _MOST_FITTED = 0.97, 3  # of the fit's error; and labellings
 _MOST_COMPARED = 32  # intervals
 
 
@@ -40,7 +40,7 @@ def true_labels(model: Model, trial: Markers) -> Ints | None:
     ]
     if changes:
         expected = ExpectedDistances.of(model, trial)
-        order = _right_order(followed, columns, changes, expected)
+        order = _right_order(model, replace(trial, positions=followed), columns, changes, expected)
         columns, followed = columns[:, order], followed[:, order]
         _undo_worse(positions, followed, columns, [0, *changes, len(time)], expected)
     returns = np.flatnonzero((seen[1:] & ~seen[:-1]).any(axis=1)) + 1
@@ -94,18 +94,25 @@ def _follow(positions: Floats, columns: Ints, frame: int) -> bool:
 
 
 def _right_order(
-    followed: Floats, columns: Ints, changes: list[int], expected: ExpectedDistances
+    model: Model, followed: Markers, columns: Ints, changes: list[int], expected: ExpectedDistances
 ) -> Ints:
     """The order of the followed markers that restores the labels of the best-labelled interval.
 
-    That is the commonest labelling, unless the model clearly prefers another.
+    That is the commonest labelling, unless the model prefers another. Two markers across a joint
+    are equally far from all else, so there only a fit can.
     """
     starts = [0, *changes]
     labellings, which = np.unique(columns[starts], axis=0, return_inverse=True)
     shares = np.bincount(which.ravel(), np.diff(starts, append=len(columns))) / len(columns)
-    orders, sample = labellings.argsort(axis=1), followed[:: len(followed) // 100 + 1]
+    orders, sample = labellings.argsort(axis=1), followed.positions[:: len(followed) // 100 + 1]
     misfits = np.array([expected.misfits(sample[:, order]).sum() for order in orders])
-    return np.asarray(orders[(misfits - shares).argmin()])
+    ranks = (scores := misfits - shares).argsort()[:_MOST_FITTED]
+    if len(rivals := orders[ranks[scores[ranks] < scores.min() + CLEARLY_WORSE]]) == 1:
+        return np.asarray(rivals[0])
+    relabelled = (replace(followed, positions=followed.positions[:, order]) for order in rivals)
+    errors = np.array([error_if_exchanged(model, each, []) for each in relabelled])
+    errors[0] *= _ANY_BETTER
+    return np.asarray(rivals[errors.argmin()])
 
 
 def _undo_worse(
@@ -116,7 +123,7 @@ def _undo_worse(
     changed = [each for each in _longest_first(edges) if (columns[each.start] != own).any()]
     for interval in changed[:_MOST_COMPARED]:
         before, after = (expected.misfits(each[interval]).sum() for each in (recorded, followed))
-        if after > before + _CLEARLY_WORSE:
+        if after > before + CLEARLY_WORSE:
             columns[interval], followed[interval] = own, recorded[interval]
 
 

@@ -14,7 +14,7 @@ from brachia.model import Model
 _LIKELY = 0.25  # of two markers' misfit in their distances
 _MOST_TRIED = 3
 _FAR_BETTER = (0.6, 0.004)  # a share of the error, and a gain in m RMS
-_NEAR, _BETTER = 0.12, (0.85, 0.0015)  # m; the exchange of two styloids, say, costs little
+_NEAR, _BETTER = 0.12, (0.9, 0.001)  # m; the exchange of two styloids, say, costs little
 
 
 def refuse_exchanged_labels(model: Model, recording: Recording, all_near: bool = False) -> None:

@@ -6,14 +6,16 @@ import numpy as np
 
 from brachia.analysis.markers.fitting import Fitting, fit_recording
 from brachia.analysis.markers.preparation import Recording
-from brachia.analysis.markers.repair.doubts import doubtful_gaps, errors_of_fills, unmended
+from brachia.analysis.markers.repair.doubts import doubts_on, filled_frames, unmended
 from brachia.analysis.markers.repair.repairs import without_strays
 from brachia.analysis.markers.repair.strays import LEAST_STRAY, find_strays
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.arrays import Bools
 from brachia.model import Model
+from brachia.signals.gaps import fill_errors
 
 _MOST_REFITS = 4
+_MOSTLY = 0.6
 
 
 def fit_repaired(
@@ -36,8 +38,9 @@ def fit_repaired(
         goals = replace(goals, markers=trial.positions)
         fitting = fit_recording(model, recording, solver, goals, True, smooth)
         strays = _stray_frames(goals, solver, fitting)
-    fills = errors_of_fills(trial, recording.filled, recording.repairs)
-    doubts = (*unmended(trial, strays), *doubtful_gaps(model, solver, fitting, fills))
+    is_filled = filled_frames(trial, recording.filled) & goals.seen
+    fills = fill_errors(trial, is_filled) if is_filled.any() else np.zeros(is_filled.shape)
+    doubts = (*unmended(trial, strays), *doubts_on(model, solver, fitting, fills))
     return replace(fitting, doubts=doubts)
 
 
@@ -45,7 +48,8 @@ def _stray_frames(goals: Goals, solver: Solver, fitting: Fitting) -> Bools | Non
     """[frame, marker]: where the fit of `goals` shows a marker to stray. None if it nowhere does.
 
     Frames with no pose are passed over, and so are those of a gap that was not bridged. Where a
-    joint is stopped by its limit, the residuals say nothing of the markers.
+    joint is stopped by its limit, the residuals say nothing of the markers. What strays within a
+    gap that was filled is the filling, whose errors are judged by themselves.
     """
     path, time = fitting.path, goals.time
     if not np.fmax.reduce(path.distances, axis=None) > LEAST_STRAY or len(time) < 2:
@@ -60,8 +64,11 @@ def _stray_frames(goals: Goals, solver: Solver, fitting: Fitting) -> Bools | Non
     is_followed = np.isin(markers, fitting.trunk.columns) if fitting.trunk else markers < 0
     step = float(np.ptp(time)) / (len(time) - 1)
     strays = np.zeros(seen.shape, bool)
+    is_filled = filled_frames(fitting.markers, fitting.recording.filled)
     for stray in find_strays(step, points, residuals, links[markers], is_followed):
         own = frames[stray.frames]
+        if is_filled[own].any(axis=1).mean() > _MOSTLY:
+            continue
         if stray.by_distance or not solver.at_limit(path.q[own]).any():
             strays[own, markers[stray.marker]] = True
     return strays & seen if (strays & seen).any() else None

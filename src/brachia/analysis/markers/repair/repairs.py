@@ -17,7 +17,8 @@ from brachia.analysis.markers.repair.stand_ins import held_frames, missing_value
 from brachia.arrays import Bools, Floats, Ints
 from brachia.errors import listed
 from brachia.model import Model
-from brachia.signals.gaps import Gap, extend_ends, fill_gaps, true_runs
+from brachia.signals.end_gaps import fill_all
+from brachia.signals.gaps import Gap, true_runs
 from brachia.signals.markers import Markers
 from brachia.signals.tracks import lengths_of, noise_of
 
@@ -49,7 +50,7 @@ IN_WORDS: dict[Fault, str] = {
 _LEAST_SPIKE, _LEAST_IN_CLUSTER = 0.003, 0.016  # m; a cluster's other markers hold its body steady
 _CLUSTER = 4  # markers on a body, which is one more than it needs
 _LARGEST_SHIFT = 0.025  # m
-_BREAKS: tuple[Fault, ...] = ("shifted", "noisy", "stuck", "drifted", "spike", "displaced")
+_BREAKS: tuple[Fault, ...] = ("noisy", "stuck", "drifted", "spike", "displaced")
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Repair:
     end: float
     """The time of its last frame."""
     frames: int
+    offset: float = 0.0
+    """The metres of a step that nothing undoes, by which one of its sides is wrong."""
 
     @property
     def is_gap(self) -> bool:
@@ -98,7 +101,7 @@ def repaired(model: Model, trial: Markers, wanted: slice) -> tuple[Markers, list
     if len(rough) or smoothed.any():
         trial, breaks = _without_breaks(model, trial, rough, least, smoothed, wanted)
         repairs += breaks
-    return extend_ends(trial, recorded) if repairs else trial, repairs
+    return trial, repairs
 
 
 def _without_breaks(
@@ -106,7 +109,7 @@ def _without_breaks(
 ) -> tuple[Markers, list[Repair]]:
     found = {fault: np.zeros(smoothed.shape, bool) for fault in _BREAKS}
     time, positions, noise = trial.time, trial.positions.copy(), noise_of(trial.positions)
-    jumps = np.zeros_like(positions)
+    jumps, repairs = np.zeros_like(positions), list[Repair]()
     for marker in rough.tolist():
         breaks = find_breaks(time, positions[:, marker], least[marker], noise)
         found["spike"][:, marker], found["noisy"][:, marker], jumps[:, marker] = breaks
@@ -116,7 +119,8 @@ def _without_breaks(
         track, own = trial.positions[:, marker], jumps[:, marker]
         sizes, expected = lengths_of(own), ExpectedDistances.of(model, trial)
         steps = np.flatnonzero((sizes > 0) & (sizes <= _LARGEST_SHIFT))
-        own[steps[is_jolt(track, trial.positions[:, mates[marker]], steps, sizes[steps])]] = 0
+        others = trial.positions[:, mates[marker]]
+        own[steps[is_jolt(track, others, steps, sizes[steps], noise)]] = 0
         stuck, drifted = gradual_faults(
             time, sound, expected.spread[marker], marker, own, max(noise, noise_of(track))
         )
@@ -126,11 +130,13 @@ def _without_breaks(
         is_leap = sizes[frames] > _LARGEST_SHIFT
         leaps, steps = frames[is_leap], frames[~is_leap]
         found["displaced"][:, marker] = displaced(expected, trial.positions, marker, leaps, wanted)
-        found["shifted"][steps, marker] = True
-        take_out_steps(time, positions[:, marker], steps, jumps[steps, marker])
+        lasts = take_out_steps(time, positions[:, marker], steps, own[steps])
+        repairs += (
+            replace(_repair(trial, "shifted", [marker], step, step + 1), offset=float(offset))
+            for step, offset in zip(steps.tolist(), sizes[steps] * lasts, strict=True)
+        )
     found["spike"] |= smoothed
     trial = replace(trial, positions=positions)
-    repairs = _runs_of(trial, found.pop("shifted"), "shifted")
     for fault, faulty in found.items():
         trial, gaps = _as_gaps(trial, faulty & ~np.isnan(trial.positions[..., 0]), fault)
         repairs += gaps
@@ -140,7 +146,7 @@ def _without_breaks(
 def without_strays(trial: Markers, strays: Bools) -> tuple[Markers, list[Repair], tuple[Gap, ...]]:
     """With a gap for each of `strays[frame, marker]`; and those gaps that could be filled."""
     holed, repairs = _as_gaps(trial, strays, "strayed")
-    filling = fill_gaps(extend_ends(holed, trial))
+    filling = fill_all(holed)
     return filling.markers, repairs, filling.filled
 
 

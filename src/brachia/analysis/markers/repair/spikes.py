@@ -14,7 +14,13 @@ import numpy as np
 from brachia.arrays import Bools, Floats, Ints
 from brachia.signals.gaps import LONGEST_FILLED, true_runs
 from brachia.signals.timeline import even_times
-from brachia.signals.tracks import FOURTH_DIFFERENCE, lengths_of, noise_of, unexplained_steps
+from brachia.signals.tracks import (
+    FOURTH_DIFFERENCE,
+    RETURNED,
+    lengths_of,
+    noise_of,
+    unexplained_steps,
+)
 
 _JUDGED, _AROUND = 14, 7  # steps that are judged together, and those to either side of them
 _BESIDE = 4  # steps to either side of a suspect that are judged with it
@@ -25,7 +31,7 @@ _FEWEST = 10  # frames
 _REACHES = (2, 4, 8)  # frames
 _UNUSUAL = 3.1  # times the median, which white noise passes once in 20,000 frames
 _MEDIAN_LENGTH = 1.5  # of white noise in space, in deviations
-_RETURNED, _LEFT = 0.35, 5.0  # of a spike's height, or times σ: what its steps may add up to
+_LEFT = 5.0  # times σ: what a spike's steps may always add up to
 _ALONE = 0.25  # of a jump: the most that the steps beside it add
 _BRISK, _BRISK_AT_END = 0.3, 1.5  # of the track's largest third difference: the least break
 _NOISE_PEAK = 12.0  # times σ: about what noise adds to that
@@ -159,7 +165,7 @@ def _classified(
         ahead = steps[first : first + longest + 1]
         offsets = lengths_of(ahead.cumsum(axis=0))
         heights = np.maximum.accumulate(offsets)
-        is_back = ahead.any(axis=1) & (offsets < np.maximum(_RETURNED * heights, _LEFT * noise))
+        is_back = ahead.any(axis=1) & (offsets < np.maximum(RETURNED * heights, _LEFT * noise))
         if offsets[0] and is_back[1:].any():
             count = 1 + int(np.where(is_back, offsets, np.inf)[1:].argmin())
             spikes[first + 1 :][:count] = heights[count] > least
@@ -169,7 +175,7 @@ def _classified(
         if len(places := np.flatnonzero(outer.any(axis=1))):
             offsets = lengths_of(outer[places[-1] :: -1].cumsum(axis=0))
             # A movement leaves the track gradually and goes on, and a spike leaves it at once.
-            is_ramp = offsets[-1] > max(_ALIGNED * lengths_of(outer).sum(), offsets[0] / _RETURNED)
+            is_ramp = offsets[-1] > max(_ALIGNED * lengths_of(outer).sum(), offsets[0] / RETURNED)
             if is_ramp or offsets[0] < _BRISK_AT_END * (brisk - _NOISE_PEAK * noise):
                 outer[:] = 0
             elif offsets.max() > least * np.sqrt(places[-1] + 1):
