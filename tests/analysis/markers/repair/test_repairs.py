@@ -55,7 +55,7 @@ def test_so_is_one_at_an_end(frames):
 @pytest.mark.parametrize("frames", [[0], [-2, -1]])
 def test_frames_lost_at_an_end_that_is_in_motion_keep_their_torques(stand_in, frames):
     time = np.arange(230) / 100
-    clean = recorded(ARM, np.outer(1 - np.cos(4.5 * time + 0.7), (0.2, 0.55)) + (-0.3, 0.4), time)
+    clean = recorded(ARM, np.outer(1 - np.cos(4.5 * time + 0.7), (0.2, 0.55)) - [0.3, -0.4], time)
     fit = br.inverse_kinematics(ARM, with_points(clean, WRIST, frames, stand_in))
     assert torque_error(ARM, fit, clean) < 0.05
 
