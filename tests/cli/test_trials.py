@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from support.command import brachia
 from support.data import tutorial
+from support.loads import write_loads
 
 import brachia as br
 
@@ -134,20 +135,6 @@ def test_a_left_arm_under_other_names(recorded):
     renames = ["--rename", "names.txt", "--rename", "WRI=r_radius_styloid"]
     assert run("--side", "left", "--static", "static.c3d", *renames, trial="left.c3d").status == 0
     assert angle_error(recorded) < 1
-
-
-def write_loads(point_frame):
-    """10 N downwards, 0.2 m along the forearm."""
-    names = [f"hand_{kind}{axis}" for kind in "vp" for axis in "xyz"]
-    br.Table([0, 2], names, [[0, -10, 0, 0, -0.2, 0]] * 2).write("push.sto")
-    Path("loads.xml").write_text(
-        '<OpenSimDocument Version="40000"><ExternalLoads><objects><ExternalForce name="push">'
-        "<applied_to_body>r_ulna_radius_hand</applied_to_body>"
-        "<force_expressed_in_body>ground</force_expressed_in_body>"
-        f"<point_expressed_in_body>{point_frame}</point_expressed_in_body>"
-        "<force_identifier>hand_v</force_identifier><point_identifier>hand_p</point_identifier>"
-        "</ExternalForce></objects><datafile>push.sto</datafile></ExternalLoads></OpenSimDocument>"
-    )
 
 
 def test_external_loads():

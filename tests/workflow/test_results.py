@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.command import brachia
+from support.loads import write_loads
 
 import brachia as br
 from brachia.model.forces import ExternalLoad
@@ -13,6 +14,9 @@ from brachia.model.functions import Constant
 from brachia.model.model import Unsupported
 from brachia.workflow.summary import intact_files, read_summary
 from brachia.workflow.trial import running
+
+RUN, TRACK = "run arm trial.trc --no-report -o out", "track arm motion.mot -o out"
+LEARN = "learn arm --from 0,30 --to 10,60 --joints --trials 2 --no-report -o out"
 
 
 @pytest.fixture(autouse=True)
@@ -130,3 +134,93 @@ def test_a_report_that_fails_costs_no_tables(monkeypatch):
     monkeypatch.setattr(br.TrialResult, "plot", fail)
     assert brachia("run", "arm", "trial.trc", "-o", "out").status == 1
     assert len(intact_files(Path("out"), read_summary("out"))) == 6
+
+
+def command(line):
+    return brachia(*line.split())
+
+
+@pytest.fixture
+def loads():
+    write_loads("r_ulna_radius_hand")
+    br.synthetic_recording().motion.write("motion.mot")
+
+
+@pytest.mark.parametrize("first", [RUN, TRACK])
+def test_only_saved_loads_that_are_intact_are_removed(loads, first):
+    assert command(f"{first} --external-loads loads.xml").status == 0
+    mine = dict.fromkeys(["excitations_loads_2kg.sto", "excitations_loads_2.sto"], b"mine")
+    for name, text in mine.items():
+        Path("out", name).write_bytes(text)
+    assert command(f"{first} --external-loads loads.xml --end 1").status == 0
+    assert command(RUN).status == 0
+    assert {name: text for name, text in contents().items() if "loads" in name} == mine
+
+
+@pytest.mark.parametrize("line", [RUN, TRACK])
+@pytest.mark.parametrize(
+    ("edited", "again"),
+    [
+        (".xml", ""),
+        (".xml", "--external-loads loads.xml"),
+        ("_1.sto", "--external-loads loads.xml"),
+    ],
+)
+def test_edited_loads_are_never_replaced_and_join_no_new_excitations(loads, line, edited, again):
+    command(f"{line} --external-loads loads.xml")
+    file = Path(f"out/excitations_loads{edited}")
+    file.write_text(file.read_text() + "\n")
+    before, ran = contents(), command(f"{line} {again} --end 1")
+    assert (ran.status, contents()) == (2, before)
+    assert f"{file.name} was edited" in ran.err
+
+
+def test_the_model_of_ik_goes_with_its_angles_unless_it_was_edited():
+    for size in (70, 75):
+        br.synthetic_recording(size=size / 100).markers.write(f"{size}.trc")
+        assert command(f"ik arm {size}.trc -o out/a.mot").status == 0
+    assert command("ik out/a_model.osim 75.trc -o out/a.mot").status == 0
+    assert "a_model.osim" in contents()
+    assert command("ik arm trial.trc -o out/a.mot").status == 0
+    assert set(contents()) == {"a.mot", "a_marker_errors.sto"}
+
+    command("ik arm 70.trc -o out/a.mot")
+    br.load_model("out/a_model.osim").with_strength("BRA", 2).save("out/a_model.osim")
+    before = contents()
+    assert (command("ik arm 70.trc -o out/a.mot").status, contents()) == (2, before)
+    assert command("ik arm trial.trc -o out/a.mot").status == 0
+    assert contents()["a_model.osim"] == before["a_model.osim"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (RUN, TRACK),
+        (RUN, LEARN),
+        (RUN, "stiffness arm out/states.sto -o out"),
+        (RUN, "optimize arm --motion motion.mot -o out"),
+        (RUN, "study arm lab -o out"),
+        (RUN, "ik arm trial.trc -o out/motion.mot"),
+        (RUN, "id arm motion.mot -o out/torques.sto"),
+        (RUN, "convert motion.mot out/motion.mot"),
+        (f"{RUN} --hand-mass 1", "scale arm --mass 3 -o out/model.osim"),
+        (LEARN, RUN),
+        (TRACK, LEARN),
+    ],
+)
+def test_two_commands_never_mix_their_results(loads, first, second):
+    br.synthetic_recording().markers.write("lab/A/trial.trc")
+    assert command(first).status == 0
+    before = contents()
+    assert (command(second).status, contents()) == (2, before)
+    assert len(list(Path("out").iterdir())) == len(before)
+
+
+def test_a_run_may_follow_the_demo_and_a_stage_may_add_to_it():
+    demo = "demo --no-report -o out"
+    replay = "simulate arm out/excitations.sto -o out/replay.sto"
+    for line in (demo, f"{RUN} --hand-mass 1", "so arm out/motion.mot -o out", replay):
+        assert command(line).status == 0
+    assert {"recording.trc", "model.osim", "forces.sto", "replay.sto"} <= set(contents())
+    assert command(demo).status == 0
+    assert "model.osim" not in contents()

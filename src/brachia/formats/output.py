@@ -3,7 +3,6 @@
 Everything is first written under a hidden name beside its destination, and then renamed.
 """
 
-import glob
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -73,7 +72,7 @@ def check_destination(path: Path, inputs: Inputs) -> None:
         return
     if not S_ISREG(status.st_mode):
         raise InputError(f"{path} is not a file; give the name of the file to write")
-    if _is_among(status, inputs):
+    if is_input(path, inputs):
         raise InputError(f"{path} is an input and will not be replaced; write somewhere else")
 
 
@@ -82,16 +81,10 @@ def check_suffix(path: Path, *suffixes: str) -> None:
         raise InputError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
 
 
-def saved_load_files(excitations: Path) -> list[Path]:
-    """The external loads that were saved with these excitations: an XML file and its tables."""
-    stem, folder = f"{glob.escape(excitations.stem)}_loads", excitations.parent
-    return [*folder.glob(f"{stem}.xml"), *folder.glob(f"{stem}_[0-9]*")]
-
-
-def _is_among(file: os.stat_result, inputs: Inputs) -> bool:
+def is_input(file: Path, inputs: Inputs) -> bool:
     for source in filter(None, inputs):
         with suppress(OSError):
-            if os.path.samestat(file, Path(source).stat()):
+            if file.samefile(source):
                 return True
     return False
 
@@ -106,7 +99,7 @@ def _exchange(draft: Path, folder: Path, inputs: Inputs, obsolete: Iterable[Path
     for name in names:
         check_destination(folder / name, inputs)
     old = [folder / name for name in reversed(names) if (folder / name).exists()]
-    old += {file for file in obsolete if file not in old and not _is_among(file.stat(), inputs)}
+    old += {file for file in obsolete if file not in old and not is_input(file, inputs)}
     moves = [(file, draft / ".replaced" / file.relative_to(folder)) for file in old]
     moves += [(draft / name, folder / name) for name in names]
     try:

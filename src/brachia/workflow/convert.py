@@ -4,19 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from brachia.errors import InputError
-from brachia.formats.output import check_destination
 from brachia.signals.markers import Markers
 from brachia.signals.names import match_names
 from brachia.signals.table import Table
 from brachia.workflow.inputs import check_width, open_markers, open_recording, open_table
 from brachia.workflow.settings import Settings
-from brachia.workflow.summary import Summary
+from brachia.workflow.summary import Summary, check_files
 from brachia.workflow.summary.findings import extent
 
 
 def convert(source: Path, output: Path, settings: Settings, to_up: str | None = None) -> Summary:
     """A C3D or Nexus file gives its markers, or its channels if `output` can hold only a table."""
-    check_destination(output, [source])
+    check_files([output], [source])
     suffix = output.suffix.lower()
     recording: Markers | Table
     if suffix in (".mot", ".sto"):

@@ -5,7 +5,8 @@ import numpy as np
 import brachia as br
 from brachia.report import REPORT, Page
 from brachia.report.demo import demo_page
-from brachia.workflow.summary import Source, results_folder, write_files
+from brachia.workflow.summary import Source, check_folder, results_folder, write_files
+from brachia.workflow.summary.folder import RECORDING
 from brachia.workflow.synthetic import synthetic_curl
 from brachia.workflow.trial import TrialResult, run_trial
 
@@ -18,6 +19,7 @@ def run_demo(output: Source, seed: int = 0, report: bool = True) -> TrialResult:
 
     The learning is shown only in the report, so without one there is none.
     """
+    check_folder(output, "demo")
     markers = synthetic_curl(seed).markers
     result = run_trial("arm", markers, report=report)
     result.summary["command"] = "demo"
@@ -25,7 +27,7 @@ def run_demo(output: Source, seed: int = 0, report: bool = True) -> TrialResult:
     result.summary["notes"].insert(0, "the recording is synthetic, with 0.5 mm of noise")
     page = _learn_the_movement(result, seed) if report else None
     with results_folder(output, result.summary) as draft:
-        markers.write(draft / "recording.trc")
+        markers.write(draft / RECORDING)
         write_files(result.files, draft)
         if page:
             page.write(draft / REPORT)

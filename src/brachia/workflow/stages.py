@@ -10,12 +10,19 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import brachia as br
 from brachia.errors import InputError
 from brachia.formats.osim.loads import loads_to_save, with_saved_loads
-from brachia.formats.output import check_suffix, saved_load_files, whole_folder
+from brachia.formats.output import check_suffix
 from brachia.workflow.inputs import input_files, open_markers, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.subject import prepare_subject
-from brachia.workflow.summary import Source, Summary, findings, new_summary, write_files
-from brachia.workflow.summary.folder import EXCITATIONS, MODEL, Files, read_summary
+from brachia.workflow.summary import Source, Summary, check_files, findings, new_summary
+from brachia.workflow.summary.folder import (
+    EXCITATIONS,
+    LOADS,
+    MODEL,
+    Files,
+    read_summary,
+    write_stage,
+)
 from brachia.workflow.summary.record import file_hash
 
 if TYPE_CHECKING:
@@ -39,6 +46,7 @@ def run_scale(
     inputs = input_files(settings, model=model, **roles)
     if subject.scaling is None:
         raise InputError("scaling needs a static trial, or factors or a mass given by hand")
+    check_files([output], inputs.values())
     br.save_model(subject.model, output, inputs.values())
     found = Summary(
         scaling=findings.of_scaling(subject.scaling), notes=subject.notes, files=[output]
@@ -59,9 +67,10 @@ def run_ik(model: Source, trial: Path, output: Path, settings: Settings) -> Summ
     }
     problems = marker_problems(fit, settings.marker_limit)
     found = findings.of_fit(fit) | Summary(problems=problems)
+    stage.companions = f"{output.stem}_model.osim"
     if fit.factors and subject.scaling:  # the later stages need the model that the angles are for
         found["scaling"] = findings.of_scaling(subject.scaling)
-        files[f"{output.stem}_model.osim"] = subject.model
+        files[stage.companions] = subject.model
     return stage.finish(output.parent, files, found, fit.notes)
 
 
@@ -105,7 +114,7 @@ def run_track(model: Source, motion: Path, output: Path, settings: Settings) -> 
     result, found, files = _share_load(br.track, stage.model, table, settings)
     found = findings.of_tracking(result) | found | of_shoulder(result.shoulder)
     found |= findings.extent(result.states.time)
-    stage.obsolete += saved_load_files(output / EXCITATIONS)
+    stage.companions = LOADS
     return stage.finish(
         output, {**files, **tracking_files(result, settings)}, found, found["notes"]
     )
@@ -220,13 +229,14 @@ class _Stage:
         self._inputs = input_files(settings, model=model, **inputs)
         self.obsolete: list[Path] = []
         """Earlier results that must not stay beside the new ones."""
+        self.companions: str | None = None
+        """How the names start of the model or loads that may go with the results."""
 
     def finish(
         self, folder: Path, files: Files, found: Summary, notes: Iterable[str], **how: Any
     ) -> Summary:
         """Write all of the files or none. `how` are the settings that only this stage has."""
-        with whole_folder(folder, self._inputs.values(), self.obsolete) as draft:
-            write_files(files, draft)
+        write_stage(folder, files, self._inputs.values(), self.obsolete, self.companions)
         found["notes"] = [*self.model.notes, *notes]
         found["files"] = [folder / name for name in files]
         return new_summary(self._command, self._inputs, self._settings.values | how, found)

@@ -5,7 +5,7 @@ from brachia.errors import ignoring_problems
 from brachia.papers.adaptation import arm, fields
 from brachia.papers.adaptation.subject import MOTOR_NOISE, Finding
 from brachia.report import REPORT, Claim, Page, Section
-from brachia.workflow.summary import Source, Summary, new_summary, results_folder
+from brachia.workflow.summary import Source, Summary, check_folder, new_summary, results_folder
 
 EXPERIMENTS = {
     "curl field": fields.curl,
@@ -37,6 +37,7 @@ def reproduce(seed: int = 0) -> dict[str, Finding]:
 
 
 def write_reproduction(folder: Source, seed: int) -> Summary:
+    check_folder(folder, "reproduce adaptation")
     findings = reproduce(seed)
     claims = {
         name: Claim(each.people, bool(each.reproduced), each.sentence.format_map(each.measures))

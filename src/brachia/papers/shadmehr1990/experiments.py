@@ -17,7 +17,7 @@ from brachia.model.arms import planar
 from brachia.papers.shadmehr1990.page import reproduction_page
 from brachia.papers.shadmehr1990.race import RACE_REACHES, race
 from brachia.report import REPORT
-from brachia.workflow.summary import Source, Summary, new_summary, results_folder
+from brachia.workflow.summary import Source, Summary, check_folder, new_summary, results_folder
 
 PAPER = {
     "untrained": 0.1146,
@@ -135,6 +135,7 @@ def reproduce(seeds: int) -> list[Run]:
 
 
 def write_reproduction(folder: Source, seeds: int) -> Summary:
+    check_folder(folder, "reproduce shadmehr1990")
     runs = reproduce(seeds)
     errors = {key: [run.rmse[key] for run in runs] for key in PAPER}
     rmse = {key: np.median(values) for key, values in errors.items()}

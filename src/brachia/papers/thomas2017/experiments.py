@@ -30,7 +30,7 @@ from brachia.report import REPORT
 from brachia.workflow.inputs import input_files
 from brachia.workflow.study.layout import default_config, find_participants
 from brachia.workflow.subject import open_subject
-from brachia.workflow.summary import Source, Summary, new_summary, results_folder
+from brachia.workflow.summary import Source, Summary, check_folder, new_summary, results_folder
 
 PAPER = {"training_error": (2.804429, 1.468017, 2.475500), "validation_error": (0.0, 0.0, 0.0)}
 """Its Table 5."""
@@ -101,6 +101,7 @@ def write_reproduction(
         raise InputError(f"{data} is not a folder")
     if config and not data:
         raise InputError("--config has the settings of your recordings, so it needs --data")
+    check_folder(output, "reproduce thomas2017")
     problems: list[str] = []
     notes = [] if data else ["the subjects are synthetic; the paper does not give its recordings"]
     notes.append("the excitations are estimated from the motion by tracking, and not measured")

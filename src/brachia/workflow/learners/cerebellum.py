@@ -22,11 +22,12 @@ from brachia.workflow.learners.settings import Controller, LearnSettings, Protoc
 from brachia.workflow.learners.stiffness import write_stiffness
 from brachia.workflow.options import push
 from brachia.workflow.subject import prepare_subject
-from brachia.workflow.summary import Source, Summary, new_summary, results_folder
+from brachia.workflow.summary import Source, Summary, check_folder, new_summary, results_folder
 from brachia.workflow.summary.spreadsheets import Row, write_csv
 
 
 def run_learning(model: Source, output: Path, settings: LearnSettings) -> Summary:
+    check_folder(output, "learn")
     arm = prepare_subject(model, settings).model
     if springs := settings.given(Springs):
         arm = br.with_springs(arm, **springs)

@@ -19,7 +19,7 @@ from brachia.report.networks import controller_page, surrogate_page
 from brachia.workflow.inputs import input_files, open_table
 from brachia.workflow.settings import Changes, Settings
 from brachia.workflow.subject import prepare_subject
-from brachia.workflow.summary import Source, Summary, new_summary, results_folder
+from brachia.workflow.summary import Source, Summary, check_folder, new_summary, results_folder
 
 Files = Sequence[tuple[Path, Path]]
 """Each a table of states, and one of the controls that produced them."""
@@ -30,6 +30,7 @@ def run_surrogate_training(
 ) -> Summary:
     inputs = input_files(settings, model=model, **_roles(files))
     _check_output(output, ".npz", inputs.values())
+    check_folder(_beside(output), "surrogate train")
     opened, recordings = prepare_subject(model, settings).model, _recordings(files, settings)
     trained = br.train_surrogate(opened, recordings=recordings, checkpoint=_resume(output), **how)
     trained.surrogate.save(output, inputs.values())
@@ -66,6 +67,7 @@ def run_controller_training(
     """`files` has the "surrogate" to learn through and the controller to "start" from."""
     inputs = input_files(settings, model=model, **files)
     _check_output(output, ".npz", inputs.values())
+    check_folder(_beside(output), "controller train")
     opened = prepare_subject(model, settings).model
     given: Any = {**files, **_experiment(how), "hand": settings.hand}
     trained = br.train_controller(opened, checkpoint=_resume(output), **given)

@@ -20,6 +20,7 @@ from brachia.workflow.subject import prepare_subject
 from brachia.workflow.summary import (
     Source,
     Summary,
+    check_folder,
     findings,
     new_summary,
     results_folder,
@@ -29,6 +30,7 @@ from brachia.workflow.summary.folder import MODEL
 
 
 def run_optimize(model: Source, output: Path, settings: OptimizeSettings) -> Summary:
+    check_folder(output, "optimize")
     arm = prepare_subject(model, settings).loaded(settings)
     asked = {name: getattr(settings, name) for name in ("hand", "dt", "max_iterations")}
     asked |= _task(arm, settings) | {"cost": _costs(settings)}

@@ -16,12 +16,13 @@ from brachia.formats.osim.loads import data_files
 from brachia.formats.osim.setups.rules import MEMBERS, check_settings
 from brachia.formats.osim.sources import named_file, read_object
 from brachia.formats.osim.values import Flag, Number
-from brachia.formats.output import check_destination, whole_folder
+from brachia.formats.output import whole_folder
 from brachia.formats.recordings import read_table
 from brachia.formats.recordings.tables import write_mot
 from brachia.formats.xml import Element
 from brachia.model import Model
 from brachia.signals.table import Table
+from brachia.workflow.summary import check_files
 
 _MODEL_FROM_WORKING_FOLDER = ("InverseKinematicsTool", "InverseDynamicsTool")
 _LISTED_FILE = re.compile(r'"([^"]+)"|(\S+)')
@@ -160,8 +161,7 @@ class Job:
 
     def write(self) -> None:
         """All of the results or none, and never over an input."""
-        for destination in self.outputs:
-            check_destination(destination, self.inputs.values())
+        check_files(self.outputs, self.inputs.values())
         with ExitStack() as stack:
             folders = dict.fromkeys(destination.parent for destination in self.outputs)
             drafts = {folder: stack.enter_context(whole_folder(folder)) for folder in folders}

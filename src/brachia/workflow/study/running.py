@@ -32,6 +32,7 @@ from brachia.workflow.subject import open_subject
 from brachia.workflow.summary import (
     Source,
     Summary,
+    check_folder,
     file_hash,
     intact_files,
     new_summary,
@@ -82,6 +83,7 @@ def run_study(
         raise InputError(f"{output} is a file, and the results need a folder")
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
+    check_folder(output, "study")
     notes: list[str] = []
     config = Path(config) if config else default_config(folder, notes)
     participants = find_participants(folder, output, config, settings, notes)

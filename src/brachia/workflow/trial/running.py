@@ -36,7 +36,7 @@ from brachia.workflow.settings import Settings
 from brachia.workflow.sharing import of_shoulder, sharing_of
 from brachia.workflow.stages import tracking_files
 from brachia.workflow.subject import Subject, prepare_subject
-from brachia.workflow.summary import Source, Summary, findings, new_summary
+from brachia.workflow.summary import Source, Summary, check_folder, findings, new_summary
 from brachia.workflow.summary.folder import ISB_ANGLES, MODEL, Files
 from brachia.workflow.trial.draft import Draft
 from brachia.workflow.trial.intervals import gap_problems, known_intervals, torques_within
@@ -54,6 +54,8 @@ def run_trial(
     of the stages before it are written, and then its error is raised.
     """
     chosen = Settings().updated(settings)
+    if output is not None:
+        check_folder(output, "run")
     movements = []
     if chosen.calibrates:
         trial = open_markers(trial, chosen)
