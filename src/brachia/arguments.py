@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, wraps
 from os import PathLike
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
@@ -139,4 +140,6 @@ def _as_table(name: str, frame: Any) -> "brachia.Table":
     if frame.index.dtype.kind not in "fiu" or any(each.kind not in "fiub" for each in frame.dtypes):
         raise InputError(f"{name} is a DataFrame that must hold only numbers, with time in seconds")
     values = frame.to_numpy(float, na_value=np.nan)
-    return brachia.Table(frame.index.to_numpy(float), tuple(map(str, frame.columns)), values)
+    time, names = frame.index.to_numpy(float), tuple(map(str, frame.columns))
+    loads = frame.attrs.get("saved_loads")
+    return brachia.Table(time, names, values, saved_loads=Path(loads) if loads else None)

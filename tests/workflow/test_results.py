@@ -224,3 +224,31 @@ def test_a_run_may_follow_the_demo_and_a_stage_may_add_to_it():
     assert {"recording.trc", "model.osim", "forces.sto", "replay.sto"} <= set(contents())
     assert command(demo).status == 0
     assert "model.osim" not in contents()
+
+
+@pytest.mark.filterwarnings("ignore::brachia.ResultWarning")
+def test_whatever_takes_a_runs_tables_takes_its_loads(loads):
+    run(external_loads="loads.xml", end=1)
+    loaded = br.with_external_loads("arm", "loads.xml")
+    states, excitations = br.read_table("out/states.sto"), br.read_table("out/excitations.sto")
+    frame = excitations.to_pandas().reset_index().iloc[:, ::-1]
+    replay = br.simulate("arm", frame, initial=states)
+    assert replay.states.values == pytest.approx(states.values, abs=1e-6)
+
+    def reactions(model, at, **how):
+        return br.joint_reactions(model, at, **how).loads.values
+
+    def stiffness(model, at, **how):
+        return br.endpoint_stiffness(model, at, **how).stiffness
+
+    for analysis in (reactions, stiffness):
+        right = analysis(loaded, states, saved_loads=False)
+        for at in ("out/states.sto", states.to_pandas(), replay.states):
+            assert analysis("arm", at) == pytest.approx(right, rel=1e-4, abs=1e-3)
+        assert abs(analysis("arm", states, saved_loads=False) - right).max() > 1
+    for line in ("reactions arm out/states.sto -o r.sto", "stiffness arm out/states.sto -o k"):
+        assert "excitations_loads.xml" in command(line).out
+        without = command(f"{line} --no-saved-loads")
+        assert (without.status, "excitations_loads.xml" in without.out) == (0, False)
+    with pytest.raises(br.InputError, match="under the external loads"):
+        br.train_surrogate("arm", focus=[(states, excitations)])

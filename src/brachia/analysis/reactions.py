@@ -27,7 +27,7 @@ from brachia.engine.queries.reactions import CutForces, find_cut_forces
 from brachia.engine.system import System
 from brachia.errors import AnalysisError, InputError, listed, unknown_name
 from brachia.formats.osim.files import named_frame
-from brachia.formats.osim.loads import with_saved_loads
+from brachia.formats.osim.loads import saved_loads_of, with_saved_loads
 from brachia.model import Model
 from brachia.model.forces import Actuator, CoordinateActuator, Force, PathActuator
 from brachia.model.frames import GROUND, Frame
@@ -87,12 +87,11 @@ def joint_reactions(
 
     In place of `excitations`, `forces` can give each muscle's and actuator's force, as
     `static_optimization` does. The `states` then need hold only the motion, which is filtered at
-    `lowpass`. External loads that were saved beside the excitations' file act too, unless
+    `lowpass`. External loads that a run saved with the excitations or states act too, unless
     `saved_loads` is false.
     """
-    loaded: tuple[str, ...] = ()
-    if saved_loads and excitations is not None and excitations.source:
-        model, loaded = with_saved_loads(model, excitations.source)
+    loads = saved_loads_of(excitations, states) if saved_loads else None
+    model, loaded = with_saved_loads(model, loads)
     model.require("paths", "actuation")
     if on not in SIDES:
         raise unknown_name("side", on, SIDES)

@@ -35,6 +35,8 @@ class Table:
     """Those of `angles` that OpenSim reads as radians even in a file of degrees."""
     repair: bool = True
     """Whether analyses unwrap its angles and mend its glitches."""
+    saved_loads: Path | None = None
+    """The file of external loads that goes with these excitations or states of a run."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "time", np.asarray(self.time, dtype=float))
@@ -92,13 +94,16 @@ class Table:
         write_table(self, Path(path))
 
     def to_pandas(self) -> Any:
-        """A pandas DataFrame, indexed by time."""
+        """A pandas DataFrame, indexed by time. Its ``attrs`` keep the `saved_loads`."""
         try:
             import pandas
         except ImportError:
             raise InputError("this needs pandas: pip install 'brachia[pandas]'") from None
         index = pandas.Index(self.time, name="time")
-        return pandas.DataFrame(self.values, index=index, columns=list(self.names))
+        frame = pandas.DataFrame(self.values, index=index, columns=list(self.names))
+        if self.saved_loads:
+            frame.attrs["saved_loads"] = str(self.saved_loads)
+        return frame
 
 
 def _numbers(values: Any, names: tuple[str, ...]) -> Floats:

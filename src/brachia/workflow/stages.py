@@ -11,6 +11,7 @@ import brachia as br
 from brachia.errors import InputError
 from brachia.formats.osim.loads import loads_to_save, with_saved_loads
 from brachia.formats.output import check_suffix
+from brachia.formats.recordings import loads_beside
 from brachia.workflow.inputs import input_files, open_markers, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.subject import prepare_subject
@@ -155,7 +156,9 @@ def run_simulate(
         regulator = br.load_regulator(excitations, stage.model)
         driven, loaded = stage.model, tuple[str, ...]()
         if how.get("saved_loads", True):
-            driven, loaded = with_saved_loads(driven, excitations.with_name(EXCITATIONS))
+            driven, loaded = with_saved_loads(
+                driven, loads_beside(excitations.with_name(EXCITATIONS))
+            )
         given = regulator.simulation | {k: v for k, v in given.items() if v is not None}
         result, notes = br.simulate(driven, regulator, **given, **how), notes + loaded
     else:
@@ -205,7 +208,7 @@ def run_reactions(
     given: dict[str, Any] = {
         role: open_table(file, settings) for role, file in tables.items() if file
     }
-    how["saved_loads"] = not settings.external_loads
+    how["saved_loads"] = how.get("saved_loads", True) and not settings.external_loads
     result = br.joint_reactions(stage.model, **given, **_range(settings), **how)
     found = findings.extent(result.loads.time) | Summary(problems=list(result.problems))
     return stage.finish(output.parent, {output.name: result.loads}, found, result.notes, **how)

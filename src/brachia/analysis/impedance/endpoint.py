@@ -37,6 +37,7 @@ from brachia.engine.packing.system import system_of
 from brachia.engine.queries.hand import hand_jacobian, hand_position
 from brachia.engine.queries.poses import assembled
 from brachia.errors import InputError, warn
+from brachia.formats.osim.loads import saved_loads_of, with_saved_loads
 from brachia.model import Model
 from brachia.signals.table import Table
 
@@ -104,6 +105,7 @@ def endpoint_stiffness(
     delay: float = REFLEX_DELAY,
     frequency: float = FREQUENCY,
     hand: str | None = None,
+    saved_loads: bool = True,
 ) -> EndpointStiffness:
     """What a small vibration of the hand at `frequency` (Hz) would measure; 0 is a steady push.
 
@@ -111,7 +113,10 @@ def endpoint_stiffness(
     `excitations` as `muscle_states` does. A posture is held by muscles that start from an even
     `cocontraction`. The stretch `reflexes` are those of `learn`, and are `delay` seconds late.
     Their gain grows with the co-contraction, which along a movement may be [row, muscle].
+    External loads that a run saved with the tables act too, unless `saved_loads` is false.
     """
+    loads = saved_loads_of(excitations, at) if saved_loads else None
+    model, loaded = with_saved_loads(model, loads)
     model.require("paths", "actuation")
     check_cocontraction(cocontraction)
     if not (0 <= frequency <= 100 and 0 <= delay <= 1):
@@ -155,7 +160,7 @@ def endpoint_stiffness(
         found.imag / s.imag,
         _plane(model, jacobian),
         tuple(problems),
-        notes,
+        (*loaded, *notes),
     )
 
 

@@ -1,7 +1,7 @@
 """Forward dynamics: the motion that excitations, or a controller, produce."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -28,7 +28,7 @@ from brachia.arrays import Floats
 from brachia.engine.packing.cache import borrowed, per_model
 from brachia.engine.packing.system import DEFAULT_ACCURACY, new_stepper, system_of
 from brachia.errors import InputError
-from brachia.formats.osim.loads import with_saved_loads
+from brachia.formats.osim.loads import saved_loads_of, with_saved_loads
 from brachia.model import Model
 from brachia.signals.table import Table
 
@@ -77,9 +77,8 @@ def simulate(
     Excitations that were read from the file of a run with external loads bring those loads with
     them, unless `saved_loads` is false.
     """
-    on_loads: tuple[str, ...] = ()
-    if saved_loads and isinstance(excitations, Table) and excitations.source:
-        model, on_loads = with_saved_loads(model, excitations.source)
+    loads = saved_loads_of(excitations) if saved_loads else None
+    model, on_loads = with_saved_loads(model, loads)
     model.require("paths", "actuation")
     if isinstance(excitations, Table):
         knots = table_knots(excitations, start, end)
@@ -111,7 +110,10 @@ def simulate(
         else:
             schedule, notes = _obey(model, run, excitations, knots)
     notes = (*on_loads, *held, *notes)
-    return Simulation(states_table(model, times, states), schedule.table(model), notes)
+    found, used = states_table(model, times, states), schedule.table(model)
+    if loads:
+        found, used = replace(found, saved_loads=loads), replace(used, saved_loads=loads)
+    return Simulation(found, used, notes)
 
 
 def _first_state(model: Model, initial: Table | ArrayLike | None, time: float) -> Floats:

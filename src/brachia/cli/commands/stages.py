@@ -27,6 +27,13 @@ from brachia.workflow.settings import (
 
 States = Annotated[Path, Parameter(help="The states of run, track or simulate; or a motion.")]
 Excitations = Annotated[Path | None, Parameter(help="Those that go with the states.")]
+SavedLoads = Annotated[
+    bool,
+    Parameter(
+        negative="--no-saved-loads",
+        help="Apply the external loads that run or track saved beside the excitations.",
+    ),
+]
 
 
 @takes(TimeRange, Recording, Sizes, Changes)
@@ -136,13 +143,7 @@ def simulate(
     accuracy: Annotated[
         float | None, Parameter(help="The error allowed in each step, in radians.")
     ] = None,
-    saved_loads: Annotated[
-        bool,
-        Parameter(
-            negative="--no-saved-loads",
-            help="Apply the external loads that run or track saved beside the excitations.",
-        ),
-    ] = True,
+    saved_loads: SavedLoads = True,
     hold_root: Annotated[
         bool,
         Parameter(negative="--no-hold-root", help="Hold a free trunk that has no mass still."),
@@ -205,11 +206,12 @@ def reactions(
         str, Parameter(metavar="NAME", help="Whose axes: ground, child, parent, a body or a frame.")
     ] = "ground",
     on: Annotated[Literal["child", "parent"], Parameter(help="The body that is loaded.")] = "child",
+    saved_loads: SavedLoads = True,
     **given: Any,
 ) -> Outcome:
     """Find the force and moment that pass through each joint."""
     from brachia.workflow.stages import run_reactions
 
     tables = {"states": states, "excitations": excitations, "forces": forces}
-    settings = Settings().updated(given)
-    return outcome(run_reactions(model, tables, output, settings, joints=joint, frame=frame, on=on))
+    how = {"joints": joint, "frame": frame, "on": on, "saved_loads": saved_loads}
+    return outcome(run_reactions(model, tables, output, Settings().updated(given), **how))

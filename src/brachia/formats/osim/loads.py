@@ -59,9 +59,14 @@ def loads_to_save(path: str | PathLike[str], excitations: str) -> dict[str, byte
     return {f"{stem}.xml": xml_bytes(holder.getroottree().getroot())} | tables
 
 
-def with_saved_loads(model: Model, excitations: Path) -> tuple[Model, tuple[str, ...]]:
-    """With the loads that were saved beside these excitations, unless it has them; and a note."""
-    if not (file := excitations.with_name(f"{excitations.stem}_loads.xml")).is_file():
+def saved_loads_of(*tables: object) -> Path | None:
+    """Those of the first of these that is a table and has any."""
+    return next((t.saved_loads for t in tables if isinstance(t, Table) and t.saved_loads), None)
+
+
+def with_saved_loads(model: Model, file: Path | None) -> tuple[Model, tuple[str, ...]]:
+    """With the loads that a run saved in this file, unless it has them; and a note."""
+    if file is None:
         return model, ()
     saved = read_external_loads(file)
     loads = [load for load in saved if all(load.name != force.name for force in model.forces)]

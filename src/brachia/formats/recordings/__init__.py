@@ -39,7 +39,15 @@ def read_table(
     """
     path = Path(path)
     with _reading(path):
-        return replace(_parse_table(path, rate, repair), source=path.absolute(), repair=repair)
+        table = _parse_table(path, rate, repair)
+        return replace(table, source=path.absolute(), repair=repair, saved_loads=loads_beside(path))
+
+
+def loads_beside(table: Path) -> Path | None:
+    """The external loads that a run saved beside its excitations. Its states share them."""
+    stem = "excitations" if table.stem == "states" else table.stem
+    file = table.absolute().with_name(f"{stem}_loads.xml")
+    return file if file.is_file() else None
 
 
 @converts_arguments

@@ -33,6 +33,11 @@ def movement_of(model: Model, recording: Recording, dt: float, *, exact: bool = 
     if not (isinstance(recording, tuple | list) and len(recording) == 2):
         raise InputError("each recording must be a pair of tables: (states, controls)")
     states, controls = (converted("a recording's table", each, {"Table"}) for each in recording)
+    if loads := controls.saved_loads or states.saved_loads:
+        raise InputError(
+            f"{states.label} was found under the external loads of {loads}, and a surrogate "
+            "takes only the model's own controls"
+        )
     start, end = max(states.time[0], controls.time[0]), min(states.time[-1], controls.time[-1])
     times = start + dt * np.arange(np.floor((end - start) / dt + 1e-6) + 1)
     if len(times) < 2:

@@ -7,6 +7,7 @@ import brachia as br
 from brachia.errors import InputError
 from brachia.formats.osim.loads import with_saved_loads
 from brachia.formats.output import check_suffix
+from brachia.formats.recordings import loads_beside
 from brachia.signals.emg import Emg
 from brachia.workflow.sharing import EMG
 from brachia.workflow.summary import Summary, new_summary, read_summary
@@ -39,7 +40,7 @@ def _trial(folder: Path, models: Sequence[Path]) -> tuple[br.Model, br.Table, Em
     span = summary["tracked"]["start"], summary["tracked"]["end"]
     muscles = {channel: list(found["muscles"]) for channel, found in summary["emg"].items()}
     return (
-        with_saved_loads(model, folder / EXCITATIONS)[0],
+        with_saved_loads(model, loads_beside(folder / EXCITATIONS))[0],
         br.read_table(folder / "motion.mot").between(span[0] - 1e-6, span[1] + 1e-6),
         Emg(br.read_table(folder / EMG), muscles, is_normalized=True),
     )

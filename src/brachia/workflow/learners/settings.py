@@ -89,6 +89,7 @@ class Stiffness(Options, title="Measurement"):
     reflexes: bool = option(True, "With stretch reflexes.")
     delay: float | None = option(None, "Of the reflexes (s). Default: 0.025.")
     frequency: float | None = option(None, "Of the vibration (Hz); 0 is a steady push. Default: 2.")
+    saved_loads: bool = option(True, "Apply the external loads that run or track saved.")
 
 
 class StiffnessSettings(Stiffness, Settings):
