@@ -205,7 +205,6 @@ def test_the_model_of_ik_goes_with_its_angles_unless_it_was_edited():
         (RUN, "convert motion.mot out/motion.mot"),
         (f"{RUN} --hand-mass 1", "scale arm --mass 3 -o out/model.osim"),
         (LEARN, RUN),
-        (TRACK, LEARN),
     ],
 )
 def test_two_commands_never_mix_their_results(loads, first, second):
@@ -214,6 +213,14 @@ def test_two_commands_never_mix_their_results(loads, first, second):
     before = contents()
     assert (command(second).status, contents()) == (2, before)
     assert len(list(Path("out").iterdir())) == len(before)
+
+
+def test_the_results_of_a_stage_are_set_aside_for_a_folders_own(loads):
+    command(TRACK)
+    tracked = contents()
+    assert "now kept in" in command(LEARN).out
+    assert "now kept in" not in command(f"{LEARN} --seed 1").out
+    assert contents("out/previous") == tracked
 
 
 def test_a_run_may_follow_the_demo_and_a_stage_may_add_to_it():

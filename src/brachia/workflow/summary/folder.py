@@ -47,7 +47,7 @@ def results_folder(folder: Source, summary: Summary) -> Iterator[Path]:
 
     The summary gains the hashes of these "files". Those that the same command wrote there before,
     and not now, are removed. The summary's inputs, a user's model or loads, and another command's
-    results are never replaced.
+    summary are never replaced. A namesake that no summary lists is set aside.
     """
     folder, obsolete, job = Path(folder), list[Path](), _job(summary["command"])
     check_folder(folder, job)
@@ -56,12 +56,15 @@ def results_folder(folder: Source, summary: Summary) -> Iterator[Path]:
     with whole_folder(folder, inputs, obsolete) as draft:
         yield draft
         names = summary["files"] = _hashes(filter(Path.is_file, sorted(draft.iterdir())))
-        (draft / SUMMARY).write_text(to_json(summary) + "\n")
         ours = [file for each in (*vouching, summary) for file in intact_files(folder, each)]
-        # A run makes every stage's results anew, so it cannot mix with those of single stages.
-        if job not in ("run", "study"):
-            for name in set(names).difference(*(each.get("files", ()) for each in vouching)):
-                _check_is_ours(folder / name, ours, inputs)
+        unlisted = set(names).difference(*(each.get("files", ()) for each in vouching))
+        others = [file for name in sorted(unlisted) if (file := folder / name).is_file()]
+        if others := [file for file in others if file not in ours]:
+            previous = _set_aside(others, folder, draft)
+            replaced = listed(file.name for file in others)
+            note = f"No summary listed the earlier {replaced}, now kept in {previous}."
+            summary.setdefault("notes", []).append(note)
+        (draft / SUMMARY).write_text(to_json(summary) + "\n")
         if MODEL in names:
             _check_is_ours(folder / MODEL, ours, inputs)
         if EXCITATIONS in names:
@@ -117,22 +120,17 @@ def write_unfinished(folder: Source, summary: Summary, files: Files, error: Exce
     """
     folder, earlier = Path(folder), read_summary(folder)
     kept = intact_files(folder, earlier) if earlier and "failure" not in earlier else []
-    names = chain(["previous"], (f"previous-{number}" for number in count(2)))
-    previous = next(name for name in names if not (folder / name).exists())
     summary["failure"] = cause = str(error) or type(error).__name__
     summary["problems"] = [*summary.get("problems", ()), cause]
     try:
         with results_folder(folder, summary) as draft:
             write_files(files, draft)
-            if kept:
-                (draft / previous).mkdir()
-                for file in (*kept, folder / SUMMARY):
-                    shutil.copy2(file, draft / previous)
+            previous = _set_aside([*kept, folder / SUMMARY], folder, draft) if kept else None
     except BrachiaError:
         return  # the job's own error matters more
     if isinstance(error, AnalysisError | InputError):
         where = f"The earlier stages' results ({listed(files)}) are in {folder}"
-        moved = f", and those of the run before in {folder / previous}" if kept else ""
+        moved = f", and those of the run before in {previous}" if previous else ""
         raise type(error)(f"{cause.removesuffix('.')}. {where}{moved}") from error
 
 
@@ -167,6 +165,16 @@ def read_summary(folder: Source, name: str = SUMMARY) -> Summary:
 def _job(command: str | None) -> str:
     """The demo is a run, of a recording that stays for the next."""
     return "run" if command == "demo" else command or ""
+
+
+def _set_aside(files: Iterable[Path], folder: Path, draft: Path) -> Path:
+    """Copy them into the draft, and give the new folder in `folder` that they will be in."""
+    names = chain(["previous"], (f"previous-{number}" for number in count(2)))
+    name = next(n for n in names if not ((folder / n).exists() or (draft / n).exists()))
+    (draft / name).mkdir()
+    for file in files:
+        shutil.copy2(file, draft / name)
+    return folder / name
 
 
 def _hashes(files: Iterable[Path]) -> dict[str, str]:
