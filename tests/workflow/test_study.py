@@ -123,6 +123,10 @@ def test_a_trial_that_now_fails_keeps_its_results_marked_as_stale():
         {"max_joint_force": -5},
         {"follow_emg": True, "mvc": 1},
         {"model_height": 0},
+        {"subject_table": "peple.csv"},
+        {"static": "statc*"},
+        {"rename": {"r_acromion": "r_acromiom"}},
+        {"glenoid_joint": "shoulder", "glenoid_axis": [0, 0, -1], "glenoid_angle": 30},
     ],
     ids=lambda mistake: next(iter(mistake)),
 )
@@ -264,3 +268,18 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results():
     assert remote.rows == local.rows
     assert tables("remote") == tables("local")
     np.testing.assert_array_equal(batch, br.simulate_batch(arm, u, x0, 0.001))
+
+
+@pytest.mark.parametrize(
+    ("body", "marker", "status"),
+    [("r_humerus", "r_humerus_epicondyle", 0), ("r_humerus", "elbow", 2), ("arm", "r_acromion", 2)],
+)
+def test_a_set_of_measurements_must_suit_the_model(body, marker, status):
+    Path("set.xml").write_text(
+        '<MeasurementSet><objects><Measurement name="m"><MarkerPairSet><objects><MarkerPair>'
+        f"<markers>r_acromion {marker}</markers></MarkerPair></objects></MarkerPairSet>"
+        f'<BodyScaleSet><objects><BodyScale name="{body}"><axes>X Y Z</axes></BodyScale>'
+        "</objects></BodyScaleSet></Measurement></objects></MeasurementSet>"
+    )
+    line = "study arm lab/A -o out --jobs 1 --no-report --measurements set.xml"
+    assert (brachia(*line.split()).status, Path("out").exists()) == (status, not status)

@@ -29,6 +29,7 @@ RWR = "r_radius_styloid"
 "*L?" = { side = "left" }
 "*lift*" = { condition = "=lift" }
 """
+ALONE = "--no-report", "--jobs", "1", "-o", "one"
 WORN = with_more_markers(ARM, "r_humerus", RUP1=(0.04, -0.1, 0), RUP2=(0.03, -0.2, 0.03))
 NAMES = {"r_acromion": "RAC", "r_humerus_epicondyle": "REL", "r_radius_styloid": "RWR"}
 
@@ -54,7 +55,7 @@ def lab(tmp_path, monkeypatch):
     }.items():
         markers.write(f"lab/{name}.trc")
     Path("lab/A/notes.csv").write_text("no recording")
-    Path("lab/people.csv").write_text("Subject;Mass (kg);Height (cm)\nA;60,0;160\n")
+    Path("lab/people.csv").write_text("Subject;Mass (kg);Height (cm)\nA;60,0;160\nB;NA;\n")
     Path("lab/study.toml").write_text(CONFIG)
 
 
@@ -107,10 +108,50 @@ def test_a_subject_without_the_static_trial_fails_alone(lab):
     assert "*_still.trc" in result.rows[-1]["cause"]
 
 
-def test_a_mistyped_body_stops_the_study_before_any_work(lab):
-    ran = brachia("study", "arm", "lab", "-o", "out", "--marker", "RUP?=humerus")
+def test_a_subject_without_a_row_fails_alone_unless_it_has_its_own_mass(lab):
+    Path("lab/people.csv").write_text("subject,mass\nA,60\nBB,70")
+    with pytest.warns(br.ResultWarning, match="people.csv has no row for B"):
+        assert [row["status"] for row in study().rows] == ["done", "done", "failed"]
+    Path("lab/study.toml").write_text(CONFIG + "[subjects.B]\nbody_mass = 70")
+    assert not study().problems
+
+
+def test_one_subject_alone_has_the_table_of_the_folder_above(lab):
+    study()
+    assert brachia("study", "arm", "lab/A", "--config", "lab/study.toml", *ALONE).status == 0
+    alone, together = (read_summary(f"{each}/A/liftR1")["scaling"] for each in ("one", "out"))
+    assert alone["mass"] == together["mass"]
+
+
+def test_options_may_name_the_markers_that_the_calibration_adds(lab):
+    named = "--marker-weight", "rup1=2", "--hand", "RWR", "--rename", "RUP2=RUP2"
+    assert (
+        brachia("study", "arm", "lab/B", "--config", "lab/study.toml", *named, *ALONE).status == 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("mistake", "said"),
+    [
+        ("--marker RUP?=humerus", "r_humerus"),
+        ("--marker-weight RUQ1=2", "RUQ1"),
+        ("--hand RWS", "RWS"),
+        ("--rename RAC=RAK", "RAK"),
+        ("--calibration-trials lfit*", "lfit*"),
+        ("--subject-table peple.csv", "Error: there is no table of subjects peple.csv"),
+        ("--subject-table others.csv", "others.csv has no row for A"),
+        ("--tasks tasks.xml", "no coordinate 'elbow'"),
+    ],
+)
+def test_a_mistyped_name_stops_the_study_before_any_work(lab, mistake, said):
+    Path("lab/others.csv").write_text("subject,mass\nC,60")
+    Path("tasks.xml").write_text(
+        '<IKTaskSet><objects><IKCoordinateTask name="elbow"><weight>1</weight></IKCoordinateTask>'
+        "</objects></IKTaskSet>"
+    )
+    ran = brachia("study", "arm", "lab", "-o", "out", *mistake.split())
     assert (ran.status, Path("out").exists()) == (2, False)
-    assert "r_humerus" in ran.err
+    assert said in ran.err
 
 
 @pytest.mark.parametrize(

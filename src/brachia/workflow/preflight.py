@@ -1,18 +1,22 @@
 """Finds the faults of a job's settings that show without a recording, before any work is done."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from math import inf, isnan
 from numbers import Real
+from pathlib import Path
 
 from brachia.analysis.calibration.marker_set import marker_at
+from brachia.analysis.markers.preparation import on_right_side
 from brachia.analysis.scaling.anthropometry import check_build
 from brachia.analysis.sharing.criteria import control_weights
 from brachia.errors import InputError, unknown_name
 from brachia.formats.labels import metres_per
-from brachia.formats.osim import read_ik_tasks
+from brachia.formats.osim import read_ik_tasks, read_measurements
 from brachia.model import Model
 from brachia.model.hand import hand
-from brachia.signals.names import match_names
+from brachia.model.tasks import CoordinateTask, MarkerTask
+from brachia.signals.names import match_names, matches
 from brachia.workflow.inputs import open_set, open_table
 from brachia.workflow.settings import Settings
 from brachia.workflow.sharing import check_sharing
@@ -31,10 +35,10 @@ def check_study_settings(generic: Subject, settings: Settings) -> None:
     model = scale_subject(generic, unmeasured).changed(settings).loaded(settings)
     for place in settings.markers.values():
         marker_at(model, place)
-    if settings.markers:  # these may name markers that only the calibration adds
-        settings = replace(settings, marker_weights={}, hand=None)
+    model = _with_lab_markers(model, settings)
+    _check_markers(model, settings.rename.values())
     if settings.measurements:
-        open_set(settings.measurements, "MeasurementSet")
+        _check_measurements(model, settings.measurements)
     for body, pairs in settings.pairs.items():
         if body not in (bodies := [*(each.name for each in model.bodies), "ground"]):
             raise unknown_name("body", body, bodies)
@@ -43,7 +47,7 @@ def check_study_settings(generic: Subject, settings: Settings) -> None:
         for name in {name for pair in pairs for name in pair}.difference(model.marker_names):
             raise unknown_name("marker", name, model.marker_names)
     if settings.tasks:
-        read_ik_tasks(open_set(settings.tasks, "IKTaskSet"))
+        _check_tasks(model, settings.tasks, has_patterns=bool(settings.markers))
     if settings.coordinates:
         open_table(settings.coordinates, settings)
     if settings.follow_emg and not settings.emg:
@@ -66,10 +70,50 @@ def check_trial_settings(model: Model, settings: Settings) -> None:
         hand(model, settings.hand)
     for name in set(settings.emg_channels).difference(model.muscle_names):
         raise unknown_name("muscle", name, model.muscle_names)
-    weighted = list(settings.marker_weights)
-    for name in set(weighted).difference(match_names(model.marker_names, weighted)):
-        raise unknown_name("model marker", name, model.marker_names)
+    _check_markers(model, settings.marker_weights)
     _check_numbers(settings)
+
+
+def _with_lab_markers(model: Model, settings: Settings) -> Model:
+    """With those of the markers in the settings that the calibration's patterns may add."""
+    named = {*settings.marker_weights, *settings.rename.values(), settings.hand or ""} - {""}
+    added = {}
+    for pattern, place in settings.markers.items():
+        own = pattern.rpartition(":")[2]
+        for name in named.difference(match_names(model.marker_names, list(named))):
+            if matches(name, own) or matches(name, on_right_side(own)):
+                added[name.casefold()] = replace(marker_at(model, place), name=name)
+    return model.with_markers([*model.markers, *added.values()]) if added else model
+
+
+def _check_markers(model: Model, names: Iterable[str]) -> None:
+    for name in names:
+        if not match_names(model.marker_names, [name]):
+            raise unknown_name("model marker", name, model.marker_names)
+
+
+def _check_measurements(model: Model, file: Path) -> None:
+    """One set often serves several models, so only one measurement has to suit this one."""
+    bodies, markers = {"ground", *(body.name for body in model.bodies)}, set(model.marker_names)
+    found = read_measurements(open_set(file, "MeasurementSet"))
+    if found and not any(
+        bodies.intersection(dict(each.bodies)) and all(map(markers.issuperset, each.pairs))
+        for each in found
+    ):
+        raise InputError(
+            f"{model.name!r} lacks the bodies or markers of each measurement in {file}"
+        )
+
+
+def _check_tasks(model: Model, file: Path, has_patterns: bool) -> None:
+    """As in OpenSim, tasks may name markers that the model lacks, though not only those."""
+    tasks = [task for task in read_ik_tasks(open_set(file, "IKTaskSet")) if task.weight]
+    for task in tasks:
+        if isinstance(task, CoordinateTask) and task.name not in model.coordinate_names:
+            raise unknown_name("coordinate", task.name, model.coordinate_names)
+    markers = [task.name for task in tasks if isinstance(task, MarkerTask)]
+    if not (has_patterns or match_names(model.marker_names, markers)):
+        _check_markers(model, markers)
 
 
 def _check_numbers(settings: Settings) -> None:

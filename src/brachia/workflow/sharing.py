@@ -1,7 +1,7 @@
 """How a job's muscles share the load, as its settings say: the socket, EMG and a recruitment."""
 
 from dataclasses import dataclass, replace
-from math import radians
+from math import inf, radians
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 import brachia as br
 from brachia.analysis.motions.motion import Lowpass
 from brachia.analysis.sharing.emg import agreement, agreement_left_out, normalized_emg
-from brachia.analysis.sharing.glenoid import MARKERS, Glenoid, ShoulderLoad
+from brachia.analysis.sharing.glenoid import MARKERS, Glenoid, ShoulderLoad, shoulder_of
 from brachia.errors import InputError, ignoring_problems
 from brachia.model.frames import vec3
 from brachia.signals.emg import Emg, paired_emg, require_overlap
@@ -38,7 +38,9 @@ def glenoid_of(model: br.Model, settings: Settings) -> Glenoid | None:
 
 
 def check_sharing(model: br.Model, settings: Settings) -> None:
-    glenoid_of(model, settings)
+    glenoid = glenoid_of(model, settings)
+    if (glenoid and settings.stable) or (settings.max_joint_force or inf) < inf:
+        shoulder_of(model, glenoid if settings.stable else None, inf)
     if settings.follow_emg and settings.recruitment:
         raise InputError("give either --follow-emg or --recruitment, and not both")
     if settings.follow_emg and settings.mvc is None:

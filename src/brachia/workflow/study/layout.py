@@ -68,20 +68,27 @@ def find_participants(
 ) -> list[Participant]:
     """Settings count in this order: a trial's own, its subject's, those `given`, the file's."""
     homes = _homes(folder, output, notes)
-    StudySettings().updated(given)  # so that a fault in them is not laid on the file
+    # So that a fault in those given is not laid on the file:
+    _subject_table(folder, homes, StudySettings().updated(given).subject_table)
     try:
         section, base = _read_config(config), config.parent if config else folder
         subjects, trials = _subsections(section, "subjects"), _subsections(section, "trials")
         shared = StudySettings().updated(section, base).updated(given)
         names = [home.name for home in homes]
         _check_keys("subject", subjects, names, notes)
-        people, found = _people(folder, shared, names, notes), []
+        if any("subject_table" in section for section in subjects.values()):
+            raise InputError("subject_table can be set for the whole study, but not for a subject")
+        table, found = _subject_table(folder, homes, shared.subject_table), []
+        people = read_people(table) if table else {}
+        weighed = {name: row for name, row in people.items() if "body_mass" in row}
         for home in homes:
-            own = [people.get(home.name, {}), *_matching(subjects, home.name, names)]
+            own = [weighed.get(home.name, {}), *_matching(subjects, home.name, names)]
             found += _participants(home, shared, own, trials, base, notes)
         _check_keys("trial", trials, [t.name for each in found for t in each.trials], notes)
     except InputError as error:
         raise InputError(f"{config}: {error}" if config else str(error)) from None
+    found = list(_check_people(found, table, people, notes)) if table else found
+    _check_any_can_run(found)
     if folder not in homes and (loose := [each.name for each in _wanted(folder, shared)]):
         notes.append(f"these are in no subject's folder: {listed(loose)}")
     unscaled = (p for p in found if p.trials and not (p.settings.static or p.fault))
@@ -93,22 +100,46 @@ def find_participants(
     return found
 
 
-def _people(
-    folder: Path, shared: StudySettings, subjects: list[str], notes: list[str]
-) -> dict[str, dict[str, float]]:
-    """The same settings may serve a folder that has no such table, or has other people."""
-    if shared.subject_table is None:
-        return {}
-    file = folder / shared.subject_table
-    people = read_people(file) if file.is_file() else {}
-    known = {name: row for name, row in people.items() if "body_mass" in row}
-    if lacking := [name for name in subjects if name not in known]:
-        cause = "gives no body mass" if people else "is not there to give the body mass"
+def _subject_table(folder: Path, homes: list[Path], name: str | None) -> Path | None:
+    """A subject's folder that is run alone shares the table of the study above it."""
+    if name is None:
+        return None
+    for place in (folder, folder.parent) if folder in homes else (folder,):
+        if (place / name).is_file():
+            return place / name
+    raise InputError(f"there is no table of subjects {name} in {folder}")
+
+
+def _check_people(
+    found: list[Participant], table: Path, people: Collection[str], notes: list[str]
+) -> Iterator[Participant]:
+    """A row with no mass says that it is unknown. With no row at all, a name may be mistyped."""
+    lacking = {
+        trial.subject: trial.subject in people
+        for each in found
+        for trial in each.trials
+        if each.settings.body_mass is None and each.settings.mass is None
+    }
+    if unknown := [name for name, has_row in lacking.items() if has_row]:
         notes.append(
-            f"{shared.subject_table} {cause} for {listed(lacking)}, whose masses therefore follow "
+            f"{table.name} gives no body mass for {listed(unknown)}, whose masses therefore follow "
             "size alone, and whose strength is the model's"
         )
-    return known
+    for each in found:
+        name = each.trials[0].subject if each.trials else ""
+        fault = f"{table.name} has no row for {name}; add one, with NA if the mass is unknown"
+        yield each if lacking.get(name, True) else replace(each, fault=each.fault or fault)
+
+
+def _check_any_can_run(found: list[Participant]) -> None:
+    """A name or pattern that serves no subject at all is taken as mistyped."""
+    faults = [each.fault for each in found if each.trials]
+    if faults and all(faults):
+        raise InputError(f"no subject can be run: {faults[0]}")
+    calibrated = [each for each in found if each.trials and each.settings.calibrates]
+    patterns = {pattern for each in calibrated for pattern in each.settings.calibration_trials}
+    if patterns and not any(each.calibrating for each in calibrated):
+        raise InputError(f"no trial fits calibration_trials, {listed(sorted(patterns))}")
 
 
 def _homes(folder: Path, output: Path, notes: list[str]) -> list[Path]:
