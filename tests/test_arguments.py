@@ -119,3 +119,24 @@ def test_every_public_function_of_a_model_or_table_converts_its_arguments():
     functions = [each for each in public if inspect.isfunction(each) and takes_one(each)]
     assert len(functions) > 25
     assert [each.__name__ for each in functions if not hasattr(each, "__wrapped__")] == []
+
+
+def test_each_pose_in_a_list_is_read_by_its_own_labels():
+    pose = pandas.Series({"r_elbow_flex": 1.0, "r_shoulder_elev": 0.2})
+    poses, wanted = [pose, pose[::-1], dict(pose), [0.2, 1.0]], [[0.2, 1.0]] * 4
+    for function in (br.initial_state, br.marker_positions, br.hand_position, br.mass_matrix):
+        np.testing.assert_array_equal(function(ARM, poses), function(ARM, wanted))
+    np.testing.assert_array_equal(br.initial_state(ARM, [poses]), br.initial_state(ARM, [wanted]))
+    with pytest.raises(br.InputError, match="same shape"):
+        br.initial_state(ARM, [pose, [1.0]])
+
+
+def test_a_list_of_names_stands_for_each():
+    locked = ARM.with_locked(["r_shoulder", "r_elbow_flex"])
+    assert [each.locked for each in locked.coordinates] == [True, True]
+    assert not any(c.locked for c in locked.with_unlocked(ARM.coordinate_names).coordinates)
+    assert ARM.without(["BRA", "TRIlat"]).muscle_names == ARM.without("BRA", "TRIlat").muscle_names
+    assert "BRA" not in ARM.without(["BRA"]).muscle_names
+    for edit in (ARM.with_locked, ARM.with_unlocked, ARM.without):
+        with pytest.raises(br.InputError, match="a name or a list of names"):
+            edit([1])

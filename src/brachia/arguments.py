@@ -88,8 +88,13 @@ def in_order(
 ) -> Floats:
     """An array [..., name]. A dict, Series or DataFrame is read by its labels, not its order.
 
-    A name that it lacks takes its place in `defaults`, if there are any.
+    So is each in a list. A name that one lacks takes its place in `defaults`, if there are any.
     """
+    if isinstance(given, list | tuple) and _has_labels(given):
+        rows = [in_order(kind, each, names, defaults) for each in given]
+        if len({row.shape for row in rows}) > 1:
+            raise InputError(f"the rows of {kind}s must all have the same shape")
+        return np.stack(rows)
     labels = list(given.keys()) if hasattr(given, "keys") else []
     try:
         if not any(isinstance(label, str) for label in labels):
@@ -108,6 +113,12 @@ def in_order(
     if missing := [name for name in names if name not in columns]:
         raise InputError(f"there is no value for the {kind} {listed(missing)}")
     return np.stack(np.broadcast_arrays(*(columns[name] for name in names)), axis=-1)
+
+
+def _has_labels(given: Any) -> bool:
+    if isinstance(given, list | tuple):
+        return any(map(_has_labels, given))
+    return hasattr(given, "keys")
 
 
 def _kinds(annotation: Any) -> set[str]:

@@ -94,7 +94,7 @@ def assembled(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
     if (failed := np.isnan(poses).any(axis=1)).any():
         when = f" at {times[failed][0]:g} s" if np.ndim(time) else ""
         raise AnalysisError(f"the closed loops of {model.name!r} cannot be closed{when}")
-    return poses.reshape(np.shape(q))
+    return poses.reshape(*leading_axes(model, q), poses.shape[1])
 
 
 @per_model
@@ -120,7 +120,7 @@ def assembled_motion(model: Model, q: Floats, times: Floats) -> Floats:
 def path_lengths(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
     """Of the muscles, and then of the path springs and actuators: [..., path]."""
     lengths = gradients(_paths_of(model), *as_frames(model, q, time)).lengths
-    return lengths.reshape(*np.shape(q)[:-1], lengths.shape[1])
+    return lengths.reshape(*leading_axes(model, q), lengths.shape[1])
 
 
 class Gradients(NamedTuple):
@@ -160,7 +160,7 @@ def mass_matrix(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
     poses[:, middles] += 2 * _NEAR_LOCK * (np.abs(np.cos(poses[:, middles])) < _NEAR_LOCK)
     rates = np.linalg.inv(gradients(tree, times, poses).speeds)
     matrices = rates.mT @ free_mass_matrix(tree, poses) @ rates
-    return np.asarray(matrices.reshape(*np.shape(q)[:-1], *matrices.shape[1:]))
+    return np.asarray(matrices.reshape(*leading_axes(model, q), *matrices.shape[1:]))
 
 
 def free_mass_matrix(system: System, q: Floats) -> Floats:
@@ -173,6 +173,11 @@ def free_mass_matrix(system: System, q: Floats) -> Floats:
             realize_position(system, work)
             matrices[index] = work.dyn.mass[:nv, :nv]
     return matrices
+
+
+def leading_axes(model: Model, q: ArrayLike) -> tuple[int, ...]:
+    """The shape of the poses, without the coordinates."""
+    return in_order("coordinate", q, model.coordinate_names).shape[:-1]
 
 
 def as_frames(model: Model, q: ArrayLike, time: ArrayLike) -> tuple[Floats, Floats]:
@@ -207,7 +212,7 @@ def _locate(
     model: Model, skeleton: Skeleton, stations: Stations, q: ArrayLike, time: ArrayLike
 ) -> Floats:
     positions = station_positions(skeleton, stations, *as_frames(model, q, time))
-    return positions.reshape(*np.shape(q)[:-1], *positions.shape[1:])
+    return positions.reshape(*leading_axes(model, q), *positions.shape[1:])
 
 
 def station_positions(

@@ -48,8 +48,8 @@ def with_tendon_length(
     return _with_muscles(model, muscle, lengthened)
 
 
-def with_locked(model: "Model", name: str, at: float | None = None) -> "Model":
-    """With a coordinate, or all of a joint's, held at `at` (rad or m) or at its default value."""
+def with_locked(model: "Model", name: str | Iterable[str], at: float | None = None) -> "Model":
+    """With one or more coordinates or joints held at their defaults, or one at `at` (rad or m)."""
     names = _coordinates_of(model, name)
     if at is None:
         return _with_coordinates(model, names, locked=True)
@@ -58,8 +58,8 @@ def with_locked(model: "Model", name: str, at: float | None = None) -> "Model":
     return _with_coordinates(model, names, locked=True, default_value=at)
 
 
-def with_unlocked(model: "Model", name: str) -> "Model":
-    """With a coordinate, or all of a joint's, free to move."""
+def with_unlocked(model: "Model", name: str | Iterable[str]) -> "Model":
+    """With one or more coordinates or joints free to move."""
     return _with_coordinates(model, _coordinates_of(model, name), locked=False)
 
 
@@ -77,23 +77,23 @@ def with_hand_mass(model: "Model", mass: float, at: str | None = None) -> "Model
     return _edited(model, bodies=tuple(bodies))
 
 
-def without(model: "Model", *names: str) -> "Model":
+def without(model: "Model", *parts: str | Iterable[str]) -> "Model":
     """With these forces, constraints or controllers switched off, computable or not.
 
     The name ``"contact"`` stands for every contact force.
     """
-    if not names:
+    if not (names := [name for each in parts for name in _names(each)]):
         return model
     lists = {kind: getattr(model, kind) for kind in ("forces", "constraints", "controllers")}
     uncomputed = [part for part in model.unsupported if "Joint" not in part.kind.title()]
-    known = [part.name for parts in (uncomputed, *lists.values()) for part in parts]
+    known = [part.name for own in (uncomputed, *lists.values()) for part in own]
     for name in set(names).difference(known, [CONTACT]):
         raise unknown_name("force, constraint or controller", name, [CONTACT, *known])
     gone = [p for p in uncomputed if p.name in names or (CONTACT in names and is_contact(p))]
-    off = [part for parts in lists.values() for part in parts if part.name in names]
+    off = [part for own in lists.values() for part in own if part.name in names]
     return _edited(
         model,
-        **{kind: tuple(p for p in parts if p.name not in names) for kind, parts in lists.items()},
+        **{kind: tuple(p for p in own if p.name not in names) for kind, own in lists.items()},
         unsupported=tuple(part for part in model.unsupported if part not in gone),
         disabled=(*model.disabled, *off),
     )
@@ -144,7 +144,7 @@ def _with_muscles(
 ) -> "Model":
     muscles = dict(zip(model.muscle_names, model.muscles, strict=True))
     changed: dict[str, Muscle] = {}
-    for pattern in [names] if isinstance(names, str) else names:
+    for pattern in _names(names):
         found = [pattern] if pattern in muscles else [n for n in muscles if fnmatchcase(n, pattern)]
         if not found:
             raise unknown_name("muscle", pattern, muscles)
@@ -153,13 +153,21 @@ def _with_muscles(
     return _edited(model, forces=forces)
 
 
-def _coordinates_of(model: "Model", name: str) -> set[str]:
+def _names(given: Any) -> list[str]:
+    """One name, or several."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(f"give a name or a list of names, not {given!r:.80}")
+    return names
+
+
+def _coordinates_of(model: "Model", given: str | Iterable[str]) -> set[str]:
     groups = {each.name: {q.name for q in each.coordinates} for each in model.joints}
     groups = {joint: names for joint, names in groups.items() if names}
     groups |= {coordinate: {coordinate} for coordinate in model.coordinate_names}
-    if name not in groups:
+    for name in set(wanted := _names(given)).difference(groups):
         raise unknown_name("joint or coordinate", name, groups)
-    return groups[name]
+    return {coordinate for name in wanted for coordinate in groups[name]}
 
 
 def _with_coordinates(model: "Model", names: set[str], **changes: Any) -> "Model":
