@@ -62,3 +62,35 @@ def test_noise_is_not_taken_for_lost_frames(tmp_path, rate):
     time, noise = np.arange(8000) / rate, np.random.default_rng(0).normal(size=8000)
     table = br.read_table(written(tmp_path / "emg.csv", time, noise, "{:.3f}".format))
     assert np.ptp(np.diff(table.time)) < 1e-9
+
+
+def exported(path, rate, rows, numbers, positions):
+    """With times rounded to 0.01 s, and frame numbers unless `numbers` is None."""
+    lines = ["time,a_x (mm),a_y (mm),a_z (mm)"]
+    lines += [f"{row / rate:.2f}," + ",".join(map(str, positions[row])) for row in rows]
+    if numbers is not None:
+        lines = [f"{n},{line}" for n, line in zip(["frame", *numbers], lines, strict=True)]
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize("rate", [60, 120, 240, 360, 500])
+@pytest.mark.parametrize("copies", [[100], [100, 100], [98, 99, 100]])
+@pytest.mark.parametrize("numbering", ["none", "repeated", "counted"])
+def test_repeated_rows_of_markers_are_dropped(tmp_path, rate, copies, numbering):
+    time = np.arange(3 * rate) / rate
+    positions = 1000 + 300 * np.sin(np.outer(time, [1, 2, 3]))
+    rows = np.insert(np.arange(len(time)), 101, copies)
+    numbers = {"none": None, "repeated": rows, "counted": range(len(rows))}[numbering]
+    markers = br.read_markers(exported(tmp_path / "a.csv", rate, rows, numbers, positions))
+    assert markers.time == pytest.approx(time, abs=1e-6)
+    assert markers.positions[:, 0] == pytest.approx(positions / 1000)
+
+
+@pytest.mark.parametrize("is_numbered", [False, True])
+def test_a_frame_that_equals_the_last_by_chance_stays(tmp_path, is_numbered):
+    rows = np.arange(1500)
+    positions = 1000 + 300 * np.sin(np.outer(rows / 500, [1, 2, 3]))
+    positions[701] = positions[700]
+    path = exported(tmp_path / "a.csv", 500, rows, rows if is_numbered else None, positions)
+    assert br.read_markers(path).time == pytest.approx(rows / 500, abs=1e-6)

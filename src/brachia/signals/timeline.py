@@ -83,16 +83,19 @@ def unrounded(
 ) -> Floats:
     """A file's times, or the even ones that they stand for if they have too few digits.
 
-    A duplicated row keeps the time of the row before it.
+    A duplicated row keeps the time of the row that it repeats.
     """
-    even, duplicates = even_times(time, frames, rate, values), _lone_duplicates(time, values)
-    if len(duplicates):  # or neighbouring frames that are alike by chance, as in EMG
-        rows = np.delete(np.arange(len(time)), duplicates)
-        single, numbers = time[rows], None if frames is None else frames[rows]
-        found = even_times(single, numbers, rate, values[rows])
-        if _odd_steps(found) <= _odd_steps(even):
-            kept = rows.searchsorted(np.arange(len(time)), "right") - 1
-            even = time if found is single else found[kept]
+    even, originals = even_times(time, frames, rate, values), _originals(time, values)
+    if len(duplicates := _lone_duplicates(originals, values)):  # or frames alike by chance
+        sources = np.arange(len(time))
+        rows, sources[duplicates] = np.delete(sources, duplicates), originals[duplicates]
+        single, signal, skipped = time[rows], values[rows], rows - np.arange(len(rows))
+        # The frame numbers may count the duplicates, or repeat with them.
+        counts = [None] if frames is None else [frames[rows], frames[rows] - skipped]
+        clocks = (even_times(single, each, rate, signal) for each in counts)
+        found = min(clocks, key=lambda each: _misfit(each, single))
+        if _misfit(found, single) <= _misfit(even, time):
+            even = time if found is single else found[rows.searchsorted(sources)]
     if even is time:
         _refuse_shared_times(time, values)
     if even is time or last_digit(time) < _COARSE * np.ptp(even) / (len(time) - 1):
@@ -112,20 +115,22 @@ def _refuse_shared_times(time: Floats, values: Floats) -> None:
         )
 
 
-def _lone_duplicates(time: Floats, values: Floats) -> Ints:
-    """Not those of a signal that is at rest."""
-    rows = duplicated_rows(time, values)
-    before, after = (rows - 2).clip(min=0), (rows + 1).clip(max=len(time) - 1)
-    changes = [
-        np.nan_to_num(values[rows] - values[other]).any(axis=1) | (np.abs(rows - other) < apart)
-        for other, apart in ((before, 2), (after, 1))
-    ]
-    return np.compress(changes[0] & changes[1], rows)
+def _lone_duplicates(originals: Ints, values: Floats) -> Ints:
+    """Rows that repeat the last one or few. Not those of a signal that is at rest."""
+    is_copy = originals != np.arange(len(originals))
+    first, stop = np.flatnonzero(np.diff(is_copy, prepend=False, append=False)).reshape(-1, 2).T
+    is_lone = originals[stop - 1] == first - 1
+    for row in originals[first], stop:  # the signal must change on the way in and on the way out
+        steps = values[row.clip(max=len(values) - 1)] - values[row - 1]
+        is_lone &= np.nan_to_num(steps).any(axis=1) | (row == 0) | (row == len(values))
+    return np.compress(np.repeat(is_lone, stop - first), np.flatnonzero(is_copy))
 
 
-def _odd_steps(time: Floats) -> int:
-    steps = np.diff(time)
-    return int(np.count_nonzero(~np.isclose(steps, np.median(steps), rtol=1e-3, atol=0)))
+def _misfit(clock: Floats, time: Floats) -> tuple[int, float]:
+    """The clock's count of odd steps, and then how far the stated times scatter about it."""
+    steps = np.diff(clock)
+    is_odd = ~np.isclose(steps, np.median(steps), rtol=1e-3, atol=0)
+    return int(is_odd.sum()), round(float(np.ptp(clock - time)), 6)
 
 
 def even_times(
@@ -169,11 +174,20 @@ def even_times(
 
 
 def duplicated_rows(time: Floats, values: Floats) -> Ints:
-    """The rows that repeat the row before them, time and all."""
-    if not len(rows := np.flatnonzero(time[1:] == time[:-1]) + 1):
+    """The rows that repeat an earlier row, time and all."""
+    return np.flatnonzero(_originals(time, values) != np.arange(len(time)))
+
+
+def _originals(time: Floats, values: Floats) -> Ints:
+    """For each row, the first that has the same time and values."""
+    rows = np.arange(len(time))
+    if (time[1:] > time[:-1]).all():
         return rows
-    same = np.nan_to_num(values[rows]) == np.nan_to_num(values[rows - 1])
-    return np.compress(same.all(axis=tuple(range(1, values.ndim))), rows)
+    values = np.nan_to_num(values.reshape(len(time), -1), posinf=0, neginf=0)
+    order = np.lexsort((sums := values.sum(axis=1), time))
+    alike = np.flatnonzero((np.diff(time[order]) == 0) & (np.diff(sums[order]) == 0)) + 1
+    rows[alike[(values[order[alike]] == values[order[alike - 1]]).all(axis=1)]] = 0
+    return np.asarray(order[np.maximum.accumulate(rows)][order.argsort()])
 
 
 def without_repeats(time: Floats, values: Floats) -> tuple[Floats, Floats]:
