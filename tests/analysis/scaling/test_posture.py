@@ -129,3 +129,63 @@ def test_labels_are_not_doubted_with_the_arm_overhead():
     assert sizes(br.scale(ARM, standing((2.97, 0.8))).factors) == pytest.approx(
         (0.75, 0.8), rel=0.02
     )
+
+
+def misplaced(pose, seed):
+    """The model's own size, with each marker stuck on 10 mm (SD) off."""
+    static = standing(pose, ARM).between(end=0.1)
+    static.positions[:] += np.random.default_rng(seed).normal(0, 0.01, (3, 3))
+    return static
+
+
+@pytest.mark.parametrize("up", ["y", "z"])
+def test_misplaced_markers_do_not_turn_a_hanging_arm_into_a_raised_one(up):
+    refusals = []
+    for seed in range(20):
+        static = replace(misplaced((0, 0.15), seed).with_up(up), up="y")
+        wanted = sizes(br.scale(ARM, static, up=up).factors)
+        try:
+            assert sizes(br.scale(ARM, static).factors) == pytest.approx(wanted, rel=0.01)
+        except br.InputError as error:
+            refusals.append(str(error))
+    assert len(refusals) <= {"y": 3, "z": 6}[up]
+    assert all("give --up y or --up z" in each for each in refusals)
+
+
+def test_a_pose_that_fits_either_vertical_needs_it_named():
+    static = moved(recorded(ARM, np.tile((1.57, 0.1), (101, 1))), (0, 2.16, 0))
+    with pytest.raises(br.InputError, match=r"about as well with z .* give --up y or --up z"):
+        br.scale(ARM, static)
+    assert sizes(br.scale(ARM, static, up="y").factors) == pytest.approx((1, 1), rel=0.01)
+
+
+@pytest.mark.parametrize("marker", range(3))
+@pytest.mark.parametrize("frames", [slice(20, 80), slice(15, 85)])
+@pytest.mark.parametrize("distance", [0.15, 1.5])
+def test_the_model_tells_a_ghost_that_outlasts_its_marker(marker, frames, distance):
+    static = standing((0.3, 1.5))
+    static.positions[frames, marker] += distance * np.array([0.6, -0.48, 0.64])
+    scaling = br.scale(ARM, static)
+    assert sizes(scaling.factors) == pytest.approx((0.75, 0.8), rel=0.01)
+    assert [(each.start, each.end) for each in scaling.repairs] == [
+        tuple(static.time[frames][[0, -1]])
+    ]
+
+
+def test_two_places_that_suit_the_model_alike_are_named():
+    static = standing((0, 0), ARM)
+    forearm = static.positions[:, 2] - static.positions[:, 1]
+    static.positions[:, 2] += np.where(static.time < 0.595, 0.04, -0.04)[:, None] * forearm
+    with pytest.raises(br.InputError, match=r"styloid .* 0 to 0.59 s, .* from 0.6 to 1 s"):
+        br.scale(ARM, static)
+    assert sizes(br.scale(ARM, static, start=0.6).factors) == pytest.approx((1, 0.96), rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["ABD02", "SHRUG22"])
+@pytest.mark.parametrize("size", [0.95, 1.0, 1.05])
+def test_a_real_shoulder_a_few_percent_off_is_told_by_its_distances(name, size):
+    model = br.load_model(data_file("shoulder/Models/for_RMR_solver/TSM_subject_noWeight.osim"))
+    trial = br.read_markers(data_file(f"shoulder/ExperimentalData/Markers/{name}.trc"))
+    fit = br.inverse_kinematics(model, replace(trial, positions=size * trial.positions))
+    assert bool(fit.factors) == (size != 1)
+    np.testing.assert_allclose(list(fit.factors.values()), size, rtol=0.01)

@@ -21,8 +21,12 @@ from brachia.signals.names import no_match
 LARGEST_FACTOR = 4.0
 """A measured factor beyond this, or its inverse, is a wrong unit or a mislabelled marker."""
 
+DECISIVE = 2.0
+"""The difference in `Measuring.surprise` that settles a choice: odds of 7 to 1."""
+
 _LEAST_STRAY, _STRAY_FACTOR = 0.015, 6.0  # m, and times the median deviation
 _TIME_SLACK = 1e-9
+_USUAL_UNEVENNESS = 0.1
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,15 @@ class Measuring:
     used: tuple[Measurement, ...] = ()
     distances: tuple[Distance, ...] = ()
     notes: tuple[str, ...] = ()
+    misfit: float = 0.0
+    """Minus the log-likelihood of the subject's pose and of its fit, if that has been fitted."""
+    doubt: str = ""
+    """Why the factors must not be used, though they may be compared with others."""
+
+    @property
+    def surprise(self) -> float:
+        """The same with the subject's proportions, by which to compare readings of one trial."""
+        return self.misfit + 2 * float(np.log1p((self.unevenness / _USUAL_UNEVENNESS) ** 2))
 
     @property
     def unevenness(self) -> float:

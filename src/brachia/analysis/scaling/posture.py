@@ -10,7 +10,7 @@ import numpy as np
 
 from brachia.analysis.markers.preparation import Recording
 from brachia.analysis.markers.sample_fit import fit_sample
-from brachia.analysis.scaling.measurements import Distance, Measuring, is_stray
+from brachia.analysis.scaling.measurements import DECISIVE, Distance, Measuring, is_stray
 from brachia.engine.queries.poses import marker_positions
 from brachia.model import Model
 from brachia.model.changes.scaling import resized
@@ -20,8 +20,10 @@ _MOST_ROUNDS = 4
 _SETTLED = 0.003  # of a distance
 _NO_FIT = 0.04  # m RMS, beyond which a pose means little
 _CHANCE = 1e-3  # m RMS
-_HANGING = 0.02  # of a distance, that a pose near the default changes
-_AS_EVEN = 0.08  # of the log of the largest factor over the smallest
+_HANGING = 0.03  # of a distance, that a pose near the default changes
+_USUAL_POSE, _USUAL_VERTICAL = 3.0, 1.0
+"""The log of the odds for such a pose, and for the vertical that the recording implies."""
+_ALIKE = 0.04  # of a distance, within which the vertical does not matter
 _DERIVED_EFFECT, _CHOSEN_EFFECT = 0.01, 0.05
 """The share of a distance by which the pose must change it. Pairs that a user chose may be meant
 to agree with OpenSim's, which are measured in the default pose."""
@@ -55,32 +57,45 @@ def in_static_pose(
 ) -> Measuring:
     """`measuring`, unless the subject stands so far from the default pose that it is wrong.
 
-    One pose may not tell y from z as the vertical. Unless the user has named it, the other is taken
-    if it fits far better, or fits as well and gives likelier proportions or the default pose.
+    One pose may not tell y from z as the vertical. Unless the user has named it, the likelier is
+    taken, with a `doubt` if that is not clear and the factors depend on it.
     """
     recording = replace(recording, trial=_typical_frames(recording.trial))
     axes, least = recording.axes, _DERIVED_EFFECT if is_derived else _CHOSEN_EFFECT
-    posed = measured_in_pose(model, recording.trial, measuring)
+    label, posed = recording.trial.label, _judged(model, recording.trial, measuring)
+    notes, doubt = list(measuring.notes), ""
     if not axes.is_stated and (
         posed.error > _CHANCE or _change(measuring, posed.measuring) > least
     ):
-        turned = recording.with_axes(replace(axes, up="y" if axes.up == "z" else "z"))
-        near, far = posed, measured_in_pose(model, turned.trial, measuring)
-        evener = near.measuring.unevenness - far.measuring.unevenness
-        is_default = _change(measuring, far.measuring) < min(
-            _change(measuring, near.measuring) / 3, _HANGING
+        other = replace(axes, up="y" if axes.up == "z" else "z")
+        turned = _judged(model, recording.with_axes(other).trial, measuring)
+        gain = posed.measuring.surprise - turned.measuring.surprise - _USUAL_VERTICAL
+        effect = _change(posed.measuring, turned.measuring)
+        matters = effect > _ALIKE and min(posed.error, turned.error) < _NO_FIT
+        if matters and abs(gain) < DECISIVE:
+            doubt = (
+                f"{label} fits the model about as well with {other.up} vertical as with {axes.up}, "
+                f"but a factor differs by {effect:.0%}; give --up {axes.up} or --up {other.up}"
+            )
+        elif matters and gain > 0:
+            notes.append(f"{label} was measured with {other.up} vertical, which is far likelier")
+        posed = turned if gain >= DECISIVE else posed
+    if (change := _change(measuring, posed.measuring)) >= least and posed.error < _NO_FIT:
+        measuring = posed.measuring
+        notes.append(
+            f"{label} is not in the model's default pose, so the model was measured "
+            f"in the subject's, which changes a distance by {change:.0%}"
         )
-        if evener > (-_AS_EVEN if is_default else _AS_EVEN):
-            near, far = far, near
-        posed = far if far.error < near.error / 2 - _CHANCE else near
-    change = _change(measuring, posed.measuring)
-    if change < least or not posed.error < _NO_FIT:
-        return measuring
-    note = (
-        f"{recording.trial.label} is not in the model's default pose, so the model was measured "
-        f"in the subject's, which changes a distance by {change:.0%}"
-    )
-    return replace(posed.measuring, notes=(*measuring.notes, note))
+    return replace(measuring, notes=tuple(notes), misfit=posed.measuring.misfit, doubt=doubt)
+
+
+def _judged(model: Model, trial: Markers, measuring: Measuring) -> PosedMeasuring:
+    """With its `misfit`. How well markers are placed is unknown, so only ratios of errors count."""
+    posed = measured_in_pose(model, trial, measuring)
+    spare = 2 * max(len(trial.names) - 2, 1)  # about the count of numbers that the fit leaves over
+    misfit = spare * float(np.log(np.hypot(np.fmin(posed.error, 1.0), _CHANCE)))
+    misfit -= _USUAL_POSE * (_change(measuring, posed.measuring) < _HANGING)
+    return replace(posed, measuring=replace(posed.measuring, misfit=misfit))
 
 
 def _typical_frames(trial: Markers) -> Markers:

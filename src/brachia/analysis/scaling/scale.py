@@ -124,7 +124,6 @@ def scale(
     def measured(static: Markers) -> Measured:
         read: list[str] = []
         recording = prepare(model, static, up, side, rename, read, repair=repair)
-        recording = recording.with_trial(covering(recording.trial, start, end))
         read += in_words(recording.repairs)
         found = measure(model, recording, wanted, read, robust=repair)
         if fit_pose:
@@ -136,9 +135,10 @@ def scale(
         return recording, found
 
     if markers is not None:
-        recording, measuring = (
-            despite_ghosts(measured, markers, start, end) if repair else measured(markers)
-        )
+        still = covering(markers, start, end)  # no repair may judge these frames by the others
+        recording, measuring = despite_ghosts(measured, still) if repair else measured(still)
+        if measuring.doubt:
+            raise InputError(measuring.doubt)
         repairs = recording.repairs
     chosen = dict.fromkeys((body.name for body in model.bodies), UNSCALED)
     chosen = measuring.applied_to(chosen | manual) | ({} if factors_first else manual)

@@ -53,11 +53,13 @@ def place_markers(
     are those of `inverse_kinematics`.
     """
     notes, repair = [*markers.notes], place and repair
-    recording = prepare(model, markers, up, side, rename, notes, repair=repair)
+    recording = prepare(
+        model, covering(markers, start, end), up, side, rename, notes, repair=repair
+    )
     # OpenSim fits the frames within the range, but moves the markers to the frames that cover it.
     within = recording.with_trial(recording.trial.between(start, end))
     still = replace(within, trial=averaged(within.trial, robust=repair))
-    targets = averaged(covering(recording.trial, start, end), robust=repair)
+    targets = averaged(recording.trial, robust=repair)
     solver, goals = fitting_problem(model, still, [*tasks], weights or {}, coordinates, notes)
     fit = solve(model, still, solver, goals, place, notes)
     if fit.undetermined:
