@@ -227,3 +227,15 @@ def test_a_flick_out_and_back_on_a_real_shoulder_keeps_its_peak_torque():
     )
     peaks = [np.abs(each.torques["shoulder_elv_moment"]).max() for each in (found, wanted)]
     assert peaks[0] == pytest.approx(peaks[1], rel=0.1)
+
+
+@pytest.mark.parametrize("rate", [30, 100, 1000])
+@pytest.mark.parametrize(("sway", "noise"), [(0, 0), (0.5, 0), (0.5, 1e-7), (0, 1e-4)])
+def test_a_joint_at_a_steady_speed_keeps_it_to_the_ends(arm, rate, sway, noise):
+    time = np.arange(rate + 1) / rate
+    q = np.column_stack([sway * np.sin(3 * time), 0.3 + 1.5 * time])
+    motion = motion_table(arm, time, np.random.default_rng(0).normal(q, noise))
+    found = smooth_motion(arm, motion, "auto", None, None).at(time)
+    assert found[:, 1, 1] == pytest.approx(1.5, abs=0.02)
+    assert found[:, 2, 1] == pytest.approx(0, abs=0.4)
+    assert found[:, 2, 0] == pytest.approx(-9 * q[:, 0], abs=0.4)

@@ -37,9 +37,11 @@ _SIGNAL_TO_NOISE = 10.0 ** np.arange(-1, 11)[:, None]  # the ratios of variances
 _WOBBLE_BAND = np.linspace(1.7, 3, 6)  # cycles a period
 _WHITE, _REDDEST = 1.6, 2.0  # of the noise in that band over the noise at the highest frequencies
 _FINEST = 1e-6  # of a signal's range: its least noise
+_EXACT = 1e-3  # of that range: the least root sum of squares of its third differences
 _LAG = 1 / 3  # periods; a second difference over this is about the filtered acceleration
 _LONG_LAG = 1 / 2  # periods; one over this has less of the wobble in it
 _USUAL_END = 0.5  # of the record's largest acceleration: the prior deviation of that at an end
+_LEAST_BEND = 0.01  # of the samples' range; with less, a steady speed would be made to stop dead
 _GLITCH_TO_NOISE, _GLITCH_ODDS = 400.0, 0.02  # of variances; and against there being none
 _REACH_ODDS = 0.15  # of each; at even odds, the turn of a swing would pass for a rest
 # Of the reaches that are tried, in periods. Each two neighbouring times make a hypothesis.
@@ -91,9 +93,10 @@ def continued(values: Floats, period: float) -> tuple[Floats, int]:
     level = ends.mean(axis=0)
     to_components, from_components, largest = _principal_components(values, period)
     ends = ((ends - level) @ to_components).reshape(count, -1)
-    largest = np.tile(largest, 2)
+    ranges = np.ptp(ends, axis=0)
+    largest = np.maximum(np.tile(largest, 2), _LEAST_BEND * ranges)
 
-    unit = np.maximum(_wobble(prior, ends), _FINEST * np.ptp(ends, axis=0))
+    unit = np.maximum(_wobble(prior, ends), _FINEST * ranges)
     if not len(moves := np.flatnonzero(unit > 0)):
         return values, 0
     found, unit = np.zeros((len(prior.to_predicted) + count, len(unit))), unit[moves]
@@ -133,8 +136,8 @@ def _principal_components(values: Floats, period: float) -> tuple[Floats, Floats
     lag = min(max(round(_LONG_LAG * period), 1), len(values) // 3)
     bends = values[2 * lag :] - 2 * values[lag:-lag] + values[: -2 * lag]
     jerks, products = np.diff(values, 3, axis=0), bends.T @ bends
-    # In units of each column's noise. One that does not accelerate is a component by itself.
-    noise = np.sqrt(np.einsum("rc,rc->c", jerks, jerks) + _FINEST**2 * products.diagonal())
+    # In units of each column's noise. An exact ramp has none, and would swamp any that it joined.
+    noise = np.hypot(np.sqrt(np.einsum("rc,rc->c", jerks, jerks)), _EXACT * np.ptp(values, axis=0))
     noise[noise == 0] = 1
     axes = np.linalg.eigh(products / np.outer(noise, noise))[1]
     to_components = axes / noise[:, None]

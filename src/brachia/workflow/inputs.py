@@ -36,7 +36,7 @@ def check_width(markers: Markers) -> None:
     if (widths > 0).any() and (width := np.median(widths[widths > 0])) > _WIDEST_RECORDING:
         raise InputError(
             f"the markers of {markers.label} lie {width:.0f} m apart, so its numbers are not in "
-            f"{markers.units}; give their unit with --units"
+            f"{'inches' if markers.units == 'in' else markers.units}; give their unit with --units"
         )
 
 

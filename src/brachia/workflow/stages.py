@@ -42,7 +42,8 @@ def run_scale(
     check_suffix(output, ".osim")
     if movements and not settings.calibrates:
         raise InputError("movements serve only a calibration; give --marker or --calibrate")
-    subject = prepare_subject(model, settings, [open_markers(file, settings) for file in movements])
+    recordings = [open_markers(file, settings) for file in movements]
+    subject = prepare_subject(model, settings, recordings, guess_up=True)
     roles = {f"movement_{number}": file for number, file in enumerate(movements, 1)}
     inputs = input_files(settings, model=model, **roles)
     if subject.scaling is None:

@@ -82,11 +82,14 @@ class Subject:
 
 
 def prepare_subject(
-    source: Source | Model, settings: Settings, movements: Iterable[Markers] = ()
+    source: Source | Model,
+    settings: Settings,
+    movements: Iterable[Markers] = (),
+    guess_up: bool = False,
 ) -> Subject:
     """Marker and force sets are scaled with the model. What-if changes come after scaling."""
     generic = open_subject(source, settings.keep_inertias)
-    return scale_subject(generic, settings, movements).changed(settings)
+    return scale_subject(generic, settings, movements, guess_up).changed(settings)
 
 
 def open_subject(source: Source | Model, keep_inertias: bool = False) -> Subject:
@@ -96,9 +99,10 @@ def open_subject(source: Source | Model, keep_inertias: bool = False) -> Subject
 
 
 def scale_subject(
-    generic: Subject, settings: Settings, movements: Iterable[Markers] = ()
+    generic: Subject, settings: Settings, movements: Iterable[Markers] = (), guess_up: bool = False
 ) -> Subject:
-    """The `movements` are read only for a calibration."""
+    """The `movements` are read only for a calibration. Without `guess_up`, the static trial's
+    vertical is taken as a moving trial's is, whose fit refuses a wrong one."""
     model = generic.model
     if settings.marker_set:
         model = osim.with_marker_set(model, settings.marker_set)
@@ -106,7 +110,9 @@ def scale_subject(
         model = osim.with_force_set(model, settings.force_set)
     model = model.without(*settings.leave_out)
     scaling = (
-        _calibrated(model, settings, movements) if settings.calibrates else _scaled(model, settings)
+        _calibrated(model, settings, movements)
+        if settings.calibrates
+        else _scaled(model, settings, guess_up)
     )
     return replace(
         generic.with_model(scaling.model if scaling else model), scaling=scaling, unsized=model
@@ -137,7 +143,7 @@ def check_calibration(settings: Settings) -> None:
         raise InputError("calibration finds the scale factors, so it takes no pairs or factors")
 
 
-def _scaled(model: Model, settings: Settings) -> Scaling | None:
+def _scaled(model: Model, settings: Settings, guess_up: bool) -> Scaling | None:
     if settings.pairs and settings.measurements:
         raise InputError("give the pairs of markers or a file of measurements, not both")
     measurements = (
@@ -155,6 +161,8 @@ def _scaled(model: Model, settings: Settings) -> Scaling | None:
     if not any(wanted) and settings.mass is None and settings.body_mass is None:
         return None
     static = open_markers(settings.static, settings) if settings.static else None
+    if static and not (settings.up or guess_up):
+        settings = replace(settings, up=model.up if static.up == "y" else static.up)
     scaling = scale(
         model,
         static,

@@ -157,6 +157,9 @@ def test_a_pose_that_fits_either_vertical_needs_it_named():
     with pytest.raises(br.InputError, match=r"about as well with z .* give --up y or --up z"):
         br.scale(ARM, static)
     assert sizes(br.scale(ARM, static, up="y").factors) == pytest.approx((1, 1), rel=0.01)
+    # A moving trial has the same vertical, and its fit would refuse a wrong one.
+    run = br.run_trial(ARM, recorded(ARM, REACH), static=static)
+    assert sizes(run.summary["scaling"]["factors"]) == pytest.approx((1, 1), rel=0.01)
 
 
 @pytest.mark.parametrize("marker", range(3))

@@ -25,7 +25,8 @@ def units_in_metre(size: float, trial: Markers, notes: list[str]) -> float:
         option = f"--units {_likely_unit(size / metres_per(trial.units))}".strip()
         raise InputError(
             f"the subject in {trial.label} is {size:.4g} times the model's size, so its numbers "
-            f"are not in {trial.units}; give their unit with {option}"
+            f"are not in {'inches' if trial.units == 'in' else trial.units}; "
+            f"give their unit with {option}"
         )
     return 1.0
 
