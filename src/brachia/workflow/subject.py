@@ -161,8 +161,9 @@ def _scaled(model: Model, settings: Settings, guess_up: bool) -> Scaling | None:
     if not any(wanted) and settings.mass is None and settings.body_mass is None:
         return None
     static = open_markers(settings.static, settings) if settings.static else None
+    options = settings.given(Preparation, Masses)
     if static and not (settings.up or guess_up):
-        settings = replace(settings, up=model.up if static.up == "y" else static.up)
+        options["up"] = model.up if static.up == "y" else static.up
     scaling = scale(
         model,
         static,
@@ -174,7 +175,7 @@ def _scaled(model: Model, settings: Settings, guess_up: bool) -> Scaling | None:
         end=settings.static_end,
         fit_pose=settings.fit_pose,
         scale_constraints=settings.scale_constraints,
-        **settings.given(Preparation, Masses),
+        **options,
     )
     read = [f"{static.label}: {note}" for note in static.notes] if static else []
     return replace(scaling, notes=(*read, *scaling.notes, *_doubts_on_mass(model, settings.mass)))
