@@ -16,7 +16,7 @@ def main() -> None:
     with TemporaryDirectory() as folder, on_cores(1):
         out, cache = Path(folder, "out"), {"BRACHIA_CACHE": str(Path(folder, "cache"))}
         commands = {
-            "the first `run` ever": ["run", model, trial, "-o", out],
+            "the first `run` ever": ["run", model, trial, "-o", out / "run"],
             "`--help`": ["--help"],
             "`scale`": ["scale", model, trial, "--end", 0.05, "-o", out / "scaled.osim"],
             "`ik`": ["ik", model, trial, "-o", out / "motion.mot"],
@@ -25,7 +25,7 @@ def main() -> None:
             "`so`": ["so", model, motion, "-o", out],
             "`track`": ["track", model, motion, "-o", out],
             "`simulate`": ["simulate", model, drive, "-o", out / "states.sto"],
-            "`run`, with its report": ["run", model, trial, "-o", out],
+            "`run`, with its report": ["run", model, trial, "-o", out / "run"],
         }
         for index, (name, arguments) in enumerate(commands.items()):
             seconds, memory = min(

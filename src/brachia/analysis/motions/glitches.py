@@ -189,9 +189,11 @@ def without_jumps(time: Floats, q: Floats, points: Floats, span: tuple[float, fl
     first, last = rows.start, rows.stop - 1
     if last - first < 2 or (first, last) == (0, len(q) - 1):
         return slice(None)
-    angles, bodies = (_sudden_bends(each, first, last) for each in (q, points.reshape(len(q), -1)))
-    jumps = np.flatnonzero((angles > _FLIP) | ((angles > _JUMP) & (bodies > _LEAST))) + 1
-    jumps = np.append(jumps, _scattered(points, first, last))
+    is_jump = (angles := _sudden_bends(q, first, last)) > _JUMP
+    if is_jump.any():
+        bodies = _sudden_bends(points.reshape(len(q), -1), first, last)
+        is_jump &= (angles > _FLIP) | (bodies > _LEAST)
+    jumps = np.append(np.flatnonzero(is_jump) + 1, _scattered(points, first, last))
     return slice(jumps[jumps <= first].max(initial=0), jumps[jumps >= last].min(initial=len(q)) + 1)
 
 
@@ -210,8 +212,9 @@ def _scattered(points: Floats, first: int, last: int) -> Ints:
     """The rows that border on lasting noise, far beyond any from row `first` to `last`."""
     if last - first < _LASTING or len(points) < 2 * _LASTING:
         return np.zeros(0, int)
-    fourth = lengths_of(np.diff(points, 4, axis=0)).max(axis=1)  # of each row and the next four
-    second = lengths_of(np.diff(points, 2, axis=0)).max(axis=1)[1:-1]
+    bends = np.diff(points, 2, axis=0)
+    fourth = lengths_of(np.diff(bends, 2, axis=0)).max(axis=1)  # of each row and the next four
+    second = lengths_of(bends).max(axis=1)[1:-1]
     is_rough = fourth > np.maximum(_SUDDEN * fourth[first : last - 3].max() + _LEAST, second)
     starts, stops = true_runs(np.convolve(is_rough, np.ones(3), "same") > 0)
     is_lasting = stops - starts > 2 * _LASTING
