@@ -1,4 +1,4 @@
-"""Names for the array types used throughout, and the check of an array that a user gives."""
+"""The array types used throughout, runs of flags, and the check of an array that a user gives."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +8,12 @@ from brachia.errors import InputError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def true_runs(flags: Bools) -> tuple[Ints, Ints]:
+    """The first index of each run of true values, and the index after its last."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return edges[::2], edges[1::2]
 
 
 def checked_array(what: str, given: ArrayLike, shape: tuple[int | str, ...]) -> Floats:

@@ -1,7 +1,6 @@
 """Inverse kinematics: the joint angles that bring a model's markers nearest to recorded ones."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +11,6 @@ from brachia.analysis.markers.fitting import fit_recording
 from brachia.analysis.markers.placement import LARGEST_ERROR
 from brachia.analysis.markers.placement_fit import Placement
 from brachia.analysis.markers.preparation import Recording, Side, filled_between, prepare
-from brachia.analysis.markers.repair.doubts import filled_frames
 from brachia.analysis.markers.repair.mislabelled import refuse_exchanged_labels
 from brachia.analysis.markers.repair.refits import fit_repaired
 from brachia.analysis.markers.repair.repairs import Repair, in_words
@@ -31,7 +29,7 @@ from brachia.errors import AnalysisError, BrachiaError, listed, warn
 from brachia.model import Model
 from brachia.model.changes.scaling import resized
 from brachia.model.frames import Vec3
-from brachia.signals.gaps import Gap
+from brachia.signals.gaps import Gap, filled_frames
 from brachia.signals.markers import Markers
 from brachia.signals.table import Table
 
@@ -117,33 +115,33 @@ def inverse_kinematics(
     def fitted(model: Model, solver: Solver) -> InverseKinematics:
         return solve(model, recording, solver, goals, place, notes, smooth_poles, mends)
 
-    def remedied(error: float) -> InverseKinematics | None:
-        """Look for the cause of a poor fit in the labels, and then in the subject's size.
-
-        An `error` of 0 is for a fit that failed. If it fails again, the first cause stands.
-        """
+    def remedy(error: float) -> dict[str, Vec3]:
+        """Look for the cause of a poor fit in the labels, and then in the subject's size."""
         if not (place and goals.seen.any()):
-            return None
+            return {}
         counted = recording.select(model.marker_names[index] for index in solver.markers)
         if repair:
             refuse_exchanged_labels(model, counted)
-        if not (resize and (factors := factors_from_trial(model, counted, error, notes))):
-            return None
+        return factors_from_trial(model, counted, error, notes) if resize else {}
+
+    def refitted(factors: dict[str, Vec3]) -> InverseKinematics:
         scaled = resized(skeleton_only(model), factors)
-        with nullcontext() if error else suppress(BrachiaError):
-            return replace(fitted(scaled, solver.with_rig(pack_rig(scaled))), factors=factors)
-        return None
+        return replace(fitted(scaled, solver.with_rig(pack_rig(scaled))), factors=factors)
 
     try:
         fit = fitted(model, solver)
-    except BrachiaError:
-        if not (better := remedied(0.0)):
+    except BrachiaError as first_cause:
+        if not (factors := remedy(0.0)):
             raise
-        fit = better
+        try:
+            fit = refitted(factors)
+        except BrachiaError:
+            raise first_cause from None
     else:
         # On a fixed base, up to half of the error can be due to where the subject stands.
         share = 1.0 if solver.rig.root else 0.5
-        fit = (_is_poor(fit, goals) and remedied(share * fit.rms_error)) or fit
+        if _is_poor(fit, goals) and (factors := remedy(share * fit.rms_error)):
+            fit = refitted(factors)
     for problem in (problems := tuple(marker_problems(fit, marker_limit))):
         warn(problem)
     return replace(fit, problems=problems) if problems else fit

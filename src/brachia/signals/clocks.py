@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from brachia.arrays import Floats
+from brachia.arrays import Floats, true_runs
 
 _DIGITS = np.array([1, 0.1, 0.01, 1e-3, 1e-4])  # s
 _SINGLE = 2e-7  # the relative error of a time that has been through single precision
@@ -93,7 +93,7 @@ def _searched_clock(
 def _smoothest(earliest: Floats, latest: Floats, values: Floats | None) -> Floats:
     """Where several frames share a time, only the signal tells which of them was lost."""
     frames = earliest.copy()
-    runs = np.flatnonzero(np.diff(earliest < latest, prepend=False, append=False)).reshape(-1, 2)
+    runs = np.column_stack(true_runs(earliest < latest))
     if values is None or len(runs) > _MOST_RUNS:
         return frames
     for first, stop in runs[np.diff(runs)[:, 0] <= _LONGEST_RUN].tolist():

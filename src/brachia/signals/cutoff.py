@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brachia.arrays import Floats
+from brachia.arrays import Floats, true_runs
 from brachia.signals.bands import PROBE, USUAL, Spectra, short_time_spectra
-from brachia.signals.gaps import true_runs
 from brachia.signals.losses import abrupt_time
 from brachia.signals.passband import Passband
 from brachia.signals.prediction import FITTED

@@ -1,15 +1,15 @@
 """Gaps in marker recordings: short ones are filled, long ones are listed and left empty."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from brachia.arrays import Bools, Floats, Ints
+from brachia.arrays import Bools, Floats, Ints, true_runs
 from brachia.signals.markers import Markers
-from brachia.signals.timeline import even_times
+from brachia.signals.timeline import even_times, frames_between
 from brachia.signals.tracks import lengths_of, noise_of, predicted
 
 LONGEST_FILLED = 0.1
@@ -75,6 +75,8 @@ def fill_ends(markers: Markers) -> Filling:
 def fill_errors(markers: Markers, filled: Bools) -> Floats:
     """The RMS error to expect of each position that is `filled[frame, marker]`, where that is
     more than a measurement's; and otherwise 0."""
+    if not filled.any():
+        return np.zeros(filled.shape)
     holed = replace(markers, positions=np.where(filled[..., None], np.nan, markers.positions))
     gaps, errors = _runs(_missing(holed)), np.zeros(filled.shape)
     for each in _predictions(holed, gaps, filled[gaps[1], gaps[0]]):
@@ -168,15 +170,19 @@ def _outward(length: int) -> Ints:
     return np.asarray(1 + steps + steps**2 * max(4 * length - count, 0) // count**2)
 
 
+def filled_frames(trial: Markers, filled: Iterable[Gap]) -> Bools:
+    """[frame, marker]"""
+    is_filled = np.zeros(trial.positions.shape[:2], bool)
+    for gap in filled:
+        if gap.marker in trial:
+            frames = frames_between(trial.time, gap.start, gap.end)
+            is_filled[frames, trial.names.index(gap.marker)] = True
+    return is_filled
+
+
 def gaps_of(time: Floats, names: Sequence[str], missing: Bools) -> tuple[Gap, ...]:
     """The runs of `missing[frame, marker]`."""
     return _described(time, names, *_runs(missing))
-
-
-def true_runs(flags: Bools) -> tuple[Ints, Ints]:
-    """The first index of each run of true values, and the index after its last."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return edges[::2], edges[1::2]
 
 
 def _missing(markers: Markers) -> Bools:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brachia.arrays import Floats, Ints
+from brachia.arrays import Floats, Ints, true_runs
 from brachia.errors import InputError, listed, unknown_name
 from brachia.signals.clocks import (
     clock_with_holes,
@@ -118,7 +118,7 @@ def _refuse_shared_times(time: Floats, values: Floats) -> None:
 def _lone_duplicates(originals: Ints, values: Floats) -> Ints:
     """Rows that repeat the last one or few. Not those of a signal that is at rest."""
     is_copy = originals != np.arange(len(originals))
-    first, stop = np.flatnonzero(np.diff(is_copy, prepend=False, append=False)).reshape(-1, 2).T
+    first, stop = true_runs(is_copy)
     is_lone = originals[stop - 1] == first - 1
     for row in originals[first], stop:  # the signal must change on the way in and on the way out
         steps = values[row.clip(max=len(values) - 1)] - values[row - 1]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, cast
 
+from brachia.analysis.markers.preparation import implied_vertical
 from brachia.analysis.scaling.anthropometry import check_build
 from brachia.analysis.scaling.scale import Scaling, scale
 from brachia.errors import InputError
@@ -163,7 +164,7 @@ def _scaled(model: Model, settings: Settings, guess_up: bool) -> Scaling | None:
     static = open_markers(settings.static, settings) if settings.static else None
     options = settings.given(Preparation, Masses)
     if static and not (settings.up or guess_up):
-        options["up"] = model.up if static.up == "y" else static.up
+        options["up"] = implied_vertical(model, static)
     scaling = scale(
         model,
         static,

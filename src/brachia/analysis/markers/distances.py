@@ -69,13 +69,18 @@ class ExpectedDistances:
         mean, spread = size * _sampled_distances(model).take(columns, 1).take(columns, 2)
         return cls(size, mean, np.hypot(spread, _PLACEMENT_ERROR))
 
-    def sized_without(self, marker: int, positions: Floats) -> Self:
-        """At the size that the others' distances give, each counting by how steady it is."""
+    def sizes_without_each(self, positions: Floats) -> Floats:
+        """[marker]: the size that the others' distances give, each counting by how steady it is."""
         shares = _usual(positions) / self.mean.clip(_PLACEMENT_ERROR) - 1
         weights = np.where(np.isnan(shares), 0.0, np.triu(self.mean / self.spread, 1) ** 2)
-        weights[marker] = weights[:, marker] = 0
-        factor = 1 + float(np.nansum(weights * shares) / (weights.sum() + _SIZE_ERROR**-2))
-        return replace(self, size=factor * self.size, mean=factor * self.mean)
+        sums, totals = (
+            pairs.sum() - pairs.sum(axis=0) - pairs.sum(axis=1)
+            for pairs in (np.nan_to_num(weights * shares), weights)
+        )
+        return np.asarray(self.size * (1 + sums / (totals + _SIZE_ERROR**-2)))
+
+    def at_size(self, size: float) -> Self:
+        return replace(self, size=size, mean=self.mean * size / self.size)
 
     def size_error(self, positions: Floats) -> float:
         """About the RMS marker error that the subject's size causes on the unscaled model.

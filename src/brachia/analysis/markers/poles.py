@@ -17,10 +17,9 @@ import numpy as np
 from brachia.analysis.markers.distances import sample_poses
 from brachia.analysis.markers.solver import NO_GAIN, Fits, Goals, Solver
 from brachia.analysis.markers.trajectory import Trajectory
-from brachia.arrays import Bools, Floats, Ints
+from brachia.arrays import Bools, Floats, Ints, true_runs
 from brachia.errors import listed
 from brachia.model import Model
-from brachia.signals.gaps import true_runs
 
 _ZONE = sin(np.radians(10))  # of an angle's usual lever
 _TIME_CONSTANT = 0.08  # s

@@ -64,7 +64,6 @@ def prepare(
     repair: bool,
     span: tuple[float | None, float | None] = (None, None),
 ) -> Recording:
-    """Without `up`, a recording that claims no other vertical than y shares the model's."""
     if not model.markers:
         raise InputError(f"model {model.name!r} has no markers to fit to {markers.label}")
     if side not in ("right", "left"):
@@ -80,8 +79,7 @@ def prepare(
     trial, codes = without_codes(trial) if repair else (trial, [])
     trial = _in_metres(model, trial, notes)
     vertical = model.up
-    usual = vertical if markers.up == "y" else markers.up
-    axes = Axes(up or usual, vertical, side == "left", up is not None)
+    axes = Axes(up or implied_vertical(model, markers), vertical, side == "left", up is not None)
     if axes.up != vertical:
         notes.append(f"the recording's {axes.up} axis was taken as vertical")
     trial = axes.apply(trial)
@@ -90,6 +88,11 @@ def prepare(
     )
     repairs = sorted([*codes, *others], key=lambda each: each.start)
     return Recording(markers, trial, axes, tuple(names.values()), tuple(repairs))
+
+
+def implied_vertical(model: Model, markers: Markers) -> str:
+    """A recording that claims no other vertical than y shares the model's."""
+    return model.up if markers.up == "y" else markers.up
 
 
 def filled_between(

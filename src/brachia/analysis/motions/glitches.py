@@ -12,11 +12,10 @@ from brachia.analysis.markers.repair.shifts import take_out_steps
 from brachia.analysis.markers.repair.smoothed_spikes import smoothed_spikes
 from brachia.analysis.markers.repair.spikes import find_breaks
 from brachia.analysis.motions.mass_points import mass_points
-from brachia.arrays import Bools, Floats, Ints
+from brachia.arrays import Bools, Floats, Ints, true_runs
 from brachia.errors import listed
 from brachia.model import Model
 from brachia.signals.end_gaps import fill_all
-from brachia.signals.gaps import true_runs
 from brachia.signals.markers import Markers
 from brachia.signals.timeline import frames_between
 from brachia.signals.tracks import FINEST, lengths_of, noise_of

@@ -80,7 +80,7 @@ def _other_size(expected: ExpectedDistances, positions: Floats) -> float | None:
     """
     if np.linalg.norm(np.triu(expected.mean / expected.spread, 1)) < 1 / _MOST_STANDARD_ERROR:
         return None
-    sizes = [expected.sized_without(each, positions).size for each in range(positions.shape[1])]
+    sizes = expected.sizes_without_each(positions)
     size = float(np.median(sizes))
     return size if abs(size - 1) > _OTHER_SIZE and not min(sizes) <= 1 <= max(sizes) else None
 

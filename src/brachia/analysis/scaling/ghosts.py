@@ -13,9 +13,8 @@ from brachia.analysis.markers.distances import distances_between
 from brachia.analysis.markers.preparation import Recording
 from brachia.analysis.markers.repair.repairs import Repair, in_words
 from brachia.analysis.scaling.measurements import DECISIVE, Measuring
-from brachia.arrays import Bools, Floats
+from brachia.arrays import Bools, Floats, true_runs
 from brachia.errors import InputError, listed
-from brachia.signals.gaps import true_runs
 from brachia.signals.markers import Markers
 
 Measured = tuple[Recording, Measuring]

@@ -165,6 +165,8 @@ def _abrupt_motion(evidence: _Evidence) -> Cause | None:
             "The torque turns about more often than a limb can. Filter at a lower cut-off.",
         )
     reverses = (inertial / inertial[peak] < -0.4) & (np.abs(times - times[peak]) <= _REVERSAL)
+    if abs(inertial[peak]) < evidence.reserve / 2 or not reverses.any():
+        return None
     angles = [each.is_angle for each in model.coordinates]
     # Any joint's acceleration can load the reserve's, so each is tried alone.
     alone, when = still[[peak] * (len(angles) + 1)], times[[peak] * (len(angles) + 1)]
@@ -172,7 +174,7 @@ def _abrupt_motion(evidence: _Evidence) -> Cause | None:
     loads = joint_torques(model, when, alone) @ speeds
     is_blamed = (loads[1:] - loads[0]) / inertial[peak] > 0.25
     sizes = np.abs(motion[peak, 2]) * is_blamed * angles
-    if abs(inertial[peak]) < evidence.reserve / 2 or not reverses.any() or sizes.max() < _ABRUPT:
+    if sizes.max() < _ABRUPT:
         return None
     return Cause(
         "An implausible acceleration takes too much torque",

@@ -8,7 +8,7 @@ from brachia.arrays import Floats
 from brachia.engine.multibody.skeleton import Skeleton
 from brachia.engine.packing.cache import per_model
 from brachia.engine.packing.skeleton import SkeletonBuilder
-from brachia.engine.queries.poses import as_frames, leading_axes, station_positions
+from brachia.engine.queries.poses import as_frames, as_poses, station_positions
 from brachia.engine.queries.stations import Stations
 from brachia.model import Model
 from brachia.model.hand import hand as find_hand
@@ -24,8 +24,9 @@ def hand_position(
 
     `hand` names a marker, or a body for its mass centre. By default it is ``br.hand(model)``.
     """
+    q = as_poses(model, q)
     positions = station_positions(*packed_hand(model, hand), *as_frames(model, q, time))
-    return positions.reshape(*leading_axes(model, q), 3)
+    return positions.reshape(*q.shape[:-1], 3)
 
 
 def hand_jacobian(model: Model, q: Floats, times: Floats, hand: str | None = None) -> Floats:

@@ -89,12 +89,13 @@ def as_transforms(corners: Floats) -> Floats:
 def assembled(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
     """The nearest poses that meet all of the model's constraints."""
     skeleton, _ = _pack_markers(model)
+    q = as_poses(model, q)
     times, poses = as_frames(model, q, time)
     assemble_poses(skeleton, new_kinematics(skeleton), new_constraints(skeleton), times, poses)
     if (failed := np.isnan(poses).any(axis=1)).any():
         when = f" at {times[failed][0]:g} s" if np.ndim(time) else ""
         raise AnalysisError(f"the closed loops of {model.name!r} cannot be closed{when}")
-    return poses.reshape(*leading_axes(model, q), poses.shape[1])
+    return poses.reshape(q.shape)
 
 
 @per_model
@@ -119,8 +120,9 @@ def assembled_motion(model: Model, q: Floats, times: Floats) -> Floats:
 
 def path_lengths(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
     """Of the muscles, and then of the path springs and actuators: [..., path]."""
+    q = as_poses(model, q)
     lengths = gradients(_paths_of(model), *as_frames(model, q, time)).lengths
-    return lengths.reshape(*leading_axes(model, q), lengths.shape[1])
+    return lengths.reshape(*q.shape[:-1], lengths.shape[1])
 
 
 class Gradients(NamedTuple):
@@ -152,6 +154,7 @@ def mass_matrix(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
     """
     model.require("kinematics")
     tree, constrained = _pack_inertia(model)
+    q = as_poses(model, q)
     times, poses = as_frames(model, q, time)
     no_loops = new_constraints(constrained)
     assemble_poses(constrained, new_kinematics(constrained), no_loops, times, poses)
@@ -160,7 +163,7 @@ def mass_matrix(model: Model, q: ArrayLike, time: ArrayLike = 0.0) -> Floats:
     poses[:, middles] += 2 * _NEAR_LOCK * (np.abs(np.cos(poses[:, middles])) < _NEAR_LOCK)
     rates = np.linalg.inv(gradients(tree, times, poses).speeds)
     matrices = rates.mT @ free_mass_matrix(tree, poses) @ rates
-    return np.asarray(matrices.reshape(*leading_axes(model, q), *matrices.shape[1:]))
+    return np.asarray(matrices.reshape(*q.shape[:-1], *matrices.shape[1:]))
 
 
 def free_mass_matrix(system: System, q: Floats) -> Floats:
@@ -175,14 +178,14 @@ def free_mass_matrix(system: System, q: Floats) -> Floats:
     return matrices
 
 
-def leading_axes(model: Model, q: ArrayLike) -> tuple[int, ...]:
-    """The shape of the poses, without the coordinates."""
-    return in_order("coordinate", q, model.coordinate_names).shape[:-1]
+def as_poses(model: Model, q: ArrayLike) -> Floats:
+    """[..., coordinate], from an array or by labels."""
+    return in_order("coordinate", q, model.coordinate_names)
 
 
 def as_frames(model: Model, q: ArrayLike, time: ArrayLike) -> tuple[Floats, Floats]:
     """New arrays of the times [frame] and poses [frame, coordinate], as kernels take them."""
-    poses = np.array(in_order("coordinate", q, model.coordinate_names), order="C", ndmin=1)
+    poses = np.array(as_poses(model, q), order="C", ndmin=1)
     if poses.shape[-1] != len(model.coordinates):
         raise InputError(
             f"a pose of {model.name!r} has {len(model.coordinates)} coordinates, "
@@ -211,8 +214,9 @@ def _pack_inertia(model: Model) -> tuple[System, Skeleton]:
 def _locate(
     model: Model, skeleton: Skeleton, stations: Stations, q: ArrayLike, time: ArrayLike
 ) -> Floats:
+    q = as_poses(model, q)
     positions = station_positions(skeleton, stations, *as_frames(model, q, time))
-    return positions.reshape(*leading_axes(model, q), *positions.shape[1:])
+    return positions.reshape(*q.shape[:-1], *positions.shape[1:])
 
 
 def station_positions(

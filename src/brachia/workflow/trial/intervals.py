@@ -7,9 +7,9 @@ import numpy as np
 from brachia.analysis.id import inverse_dynamics
 from brachia.analysis.ik import InverseKinematics
 from brachia.analysis.motions.motion import Lowpass
+from brachia.arrays import true_runs
 from brachia.errors import AnalysisError, listed
 from brachia.model import Model
-from brachia.signals.gaps import true_runs
 from brachia.signals.table import Table
 
 # Between gaps, less than this shows no acceleration worth the name.

@@ -7,7 +7,7 @@ filled, the filling is moved by the error that it expects of itself. A marker th
 is wrong on one side of the step, and so is moved by that much.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -18,12 +18,12 @@ from brachia.analysis.markers.repair.long_gaps import bridge_gaps
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.markers.trajectory import Trajectory
 from brachia.analysis.motions.motion import motion_table, smooth_motion
-from brachia.arrays import Bools, Floats
+from brachia.arrays import Bools, Floats, true_runs
 from brachia.engine.packing.cache import per_model
 from brachia.engine.queries.poses import marker_positions
 from brachia.errors import BrachiaError, listed
 from brachia.model import Model
-from brachia.signals.gaps import Gap, gaps_of, true_runs
+from brachia.signals.gaps import gaps_of
 from brachia.signals.markers import Markers
 from brachia.signals.timeline import frames_between
 from brachia.signals.tracks import FINEST, noise_of
@@ -52,16 +52,6 @@ def unmended(trial: Markers, strays: Bools | None) -> list[str]:
         return []
     where = listed(map(str, gaps_of(trial.time, trial.names, strays)))
     return [f"Markers stray from their bodies, and could not be mended: {where}. {_REMEDY}"]
-
-
-def filled_frames(trial: Markers, filled: Iterable[Gap]) -> Bools:
-    """[frame, marker]"""
-    is_filled = np.zeros(trial.positions.shape[:2], bool)
-    for gap in filled:
-        if gap.marker in trial:
-            frames = frames_between(trial.time, gap.start, gap.end)
-            is_filled[frames, trial.names.index(gap.marker)] = True
-    return is_filled
 
 
 def doubts_on(model: Model, solver: Solver, fitting: Fitting, fills: Floats) -> list[str]:

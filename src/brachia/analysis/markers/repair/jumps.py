@@ -67,7 +67,7 @@ def displaced(
     shares[wanted] = 1 / len(shares[wanted])
     near, kept = np.full_like(positions, np.nan), [marker, *_steadiest(expected.spread[marker])]
     near[:, kept] = positions[:, kept]
-    expected = expected.sized_without(marker, positions)
+    expected = expected.at_size(expected.sizes_without_each(positions)[marker])
     scores = [
         expected.misfits(near[each])[marker] - CLEARLY_WORSE * shares[each].sum()
         for each in intervals

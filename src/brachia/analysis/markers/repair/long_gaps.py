@@ -11,10 +11,9 @@ import numpy as np
 
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.analysis.markers.trajectory import Trajectory
-from brachia.arrays import Floats
+from brachia.arrays import Floats, true_runs
 from brachia.engine.queries.poses import body_poses, marker_positions
 from brachia.model import Model
-from brachia.signals.gaps import true_runs
 
 _WEAK = 0.6  # of the lever that all the markers give
 _LARGEST_DOUBT = 0.2  # rad

@@ -6,13 +6,13 @@ import numpy as np
 
 from brachia.analysis.markers.fitting import Fitting, fit_recording
 from brachia.analysis.markers.preparation import Recording
-from brachia.analysis.markers.repair.doubts import doubts_on, filled_frames, unmended
+from brachia.analysis.markers.repair.doubts import doubts_on, unmended
 from brachia.analysis.markers.repair.repairs import without_strays
 from brachia.analysis.markers.repair.strays import LEAST_STRAY, find_strays
 from brachia.analysis.markers.solver import Goals, Solver
 from brachia.arrays import Bools
 from brachia.model import Model
-from brachia.signals.gaps import fill_errors
+from brachia.signals.gaps import fill_errors, filled_frames
 
 _MOST_REFITS = 4
 _MOSTLY = 0.6
@@ -38,8 +38,7 @@ def fit_repaired(
         goals = replace(goals, markers=trial.positions)
         fitting = fit_recording(model, recording, solver, goals, True, smooth)
         strays = _stray_frames(goals, solver, fitting)
-    is_filled = filled_frames(trial, recording.filled) & goals.seen
-    fills = fill_errors(trial, is_filled) if is_filled.any() else np.zeros(is_filled.shape)
+    fills = fill_errors(trial, filled_frames(trial, recording.filled) & goals.seen)
     doubts = (*unmended(trial, strays), *doubts_on(model, solver, fitting, fills))
     return replace(fitting, doubts=doubts)
 

@@ -14,11 +14,11 @@ from brachia.analysis.markers.repair.shifts import is_jolt, take_out_steps
 from brachia.analysis.markers.repair.smoothed_spikes import smoothed_spikes
 from brachia.analysis.markers.repair.spikes import find_breaks, rough_markers, usual_jolt
 from brachia.analysis.markers.repair.stand_ins import held_frames, missing_value_codes
-from brachia.arrays import Bools, Floats, Ints
+from brachia.arrays import Bools, Floats, Ints, true_runs
 from brachia.errors import listed
 from brachia.model import Model
 from brachia.signals.end_gaps import fill_all
-from brachia.signals.gaps import Gap, true_runs
+from brachia.signals.gaps import Gap
 from brachia.signals.markers import Markers
 from brachia.signals.tracks import lengths_of, noise_of
 
@@ -66,10 +66,6 @@ class Repair:
     frames: int
     offset: float = 0.0
     """The metres of a step that nothing undoes, by which one of its sides is wrong."""
-
-    @property
-    def is_gap(self) -> bool:
-        return self.fault not in ("shifted", "exchanged")
 
     def __str__(self) -> str:
         when = f"from {self.start:g} to {self.end:g}" if self.frames > 1 else f"at {self.start:g}"

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from brachia.arrays import Bools, Floats, Ints
-from brachia.signals.gaps import LONGEST_FILLED, true_runs
+from brachia.arrays import Bools, Floats, Ints, true_runs
+from brachia.signals.gaps import LONGEST_FILLED
 
 _BESIDE, _FEWEST_BESIDE = 0.08, 4  # s and frames, on either side
 _ABOVE_MISFIT = 12.0  # along the spike

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brachia.arrays import Bools, Floats, Ints
-from brachia.signals.gaps import LONGEST_FILLED, true_runs
+from brachia.arrays import Bools, Floats, Ints, true_runs
+from brachia.signals.gaps import LONGEST_FILLED
 from brachia.signals.timeline import even_times
 from brachia.signals.tracks import (
     FOURTH_DIFFERENCE,

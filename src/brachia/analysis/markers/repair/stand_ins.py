@@ -3,8 +3,7 @@
 import numpy as np
 
 from brachia.analysis.markers.distances import MarkerLayout
-from brachia.arrays import Bools, Floats
-from brachia.signals.gaps import true_runs
+from brachia.arrays import Bools, Floats, true_runs
 from brachia.signals.tracks import lengths_of
 
 _LEAST_CATCH_UP = 1e-3  # m

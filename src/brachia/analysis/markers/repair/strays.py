@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brachia.arrays import Bools, Floats, Ints
-from brachia.signals.gaps import true_runs
+from brachia.arrays import Bools, Floats, Ints, true_runs
 from brachia.signals.tracks import lengths_of, noise_of
 
 LEAST_STRAY = 0.0015
